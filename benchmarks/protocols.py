@@ -1,0 +1,73 @@
+"""The two settings of the one pipeline under which a model is scored."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.arrays import Mask, SizeWH
+from edge.capture.decode import Frame
+from edge.capture.shot import Shot
+from edge.config import Config
+from edge.errors import UserError
+from edge.measure.geometry import Geometry
+from edge.measure.layout import Layout, downstream_axis
+from edge.pipeline import Pipeline, measure_frame
+from edge.segment.model import Model
+
+PAPER_DOWNSTREAM = {
+    "loc1": (0, -1), "loc2": (0, -1), "loc3": (0, 1), "loc4": (0, -1), "loc5": (0, 1), "loc6": (1, 0),
+}  # fmt: skip
+
+
+class Deployed:
+    """What the daemon does, with a camera for each location. `options` are keys of the `[model]` table."""
+
+    def __init__(self, model: Path, sites: Mapping[str, Geometry], **options: Any) -> None:
+        tables = [{"name": f"camera{n}", **_as_config(site)} for n, site in enumerate(sites.values())]
+        table = {"site": "bench", "model": {"path": str(model.absolute()), **options}, "camera": tables}
+        config = Config.model_validate(table, context={"folder": Path("/")})
+        self._cameras = dict(zip(sites, config.cameras, strict=True))
+        self._pipeline = Pipeline(config)
+        self.model = self._pipeline.shelf.model(config.cameras[0])
+
+    def __call__(self, location: str, data: bytes) -> Mask | None:
+        """In-system trash, or None for a rejected frame."""
+        outcome = self._pipeline.read(self._cameras[location], Shot("bench", 0, False, data))
+        if outcome.reading.status == "error":
+            raise UserError(f"the model failed: {outcome.reading.detail}")
+        return outcome.measurement and outcome.measurement.in_system
+
+
+class Paper:
+    """The whole frame, no frame checks, and the centroid rule for YOLOv8 alone. Give it full precision."""
+
+    def __init__(self, model: Model, sites: Mapping[str, Geometry], *, riptseg_layout: bool) -> None:
+        self.model, self._sites = replace(model, margin=None), sites
+        self._fixed = PAPER_DOWNSTREAM if riptseg_layout else {}
+
+    def __call__(self, location: str, data: bytes) -> Mask:
+        """The scorer makes the cut to the region."""
+        site, yolo = self._sites[location], self.model.segmenter.manifest.kind == "yolov8"
+
+        def layout_on(size_wh: SizeWH) -> Layout:
+            downstream = (
+                self._fixed.get(location) or (site.barrier and downstream_axis(site, size_wh)) or None
+            )
+            everywhere = np.ones(size_wh[::-1], bool)
+            return Layout(everywhere, everywhere, "centroid" if yolo else "none", downstream_xy=downstream)
+
+        return measure_frame(Frame.parse(data), self.model, layout_on)[1].in_system
+
+
+def _as_config(site: Geometry) -> dict[str, Any]:
+    return {
+        "source": "/dev/video0",  # Never opened: the benchmark hands over the pictures.
+        "timezone": "UTC",
+        "roi": [list(point) for point in site.roi] if site.roi else "all",
+        "barrier": [list(point) for point in site.barrier] if site.barrier else "none",
+        "upstream": site.upstream,
+        "barrier_rule": site.rule,
+    }

@@ -1,0 +1,1 @@
+"""JPEG bytes to coverage, beside the peers, each in a process of its own."""

@@ -1,0 +1,80 @@
+"""One contender in a process of its own, so that its start-up time and memory are its own too.
+
+This module is all that the process imports before the contender itself.
+"""
+
+import importlib
+import multiprocessing
+import os
+import re
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from edge.errors import UserError
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    factory: str
+    """"module:name" of what builds it. The result maps a location and JPEG bytes to an in-system mask."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    ours: bool = False
+
+
+class Runner:
+    def __init__(self, contender: Contender, threads: int, first: tuple[str, bytes]) -> None:
+        """Start-up runs from launching Python to the first frame's result."""
+        self.contender, context = contender, multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, contender, threads), daemon=True)
+        started = time.perf_counter()
+        self._process.start()
+        theirs.close()
+        self.run(*first)
+        self.start_seconds = time.perf_counter() - started
+
+    def run(self, location: str, data: bytes) -> tuple[float, Any]:
+        """The seconds taken inside the process, and the mask."""
+        try:
+            self._pipe.send((location, data))
+            reply = self._pipe.recv()
+        except (EOFError, OSError):
+            raise UserError(f"{self.contender.name} ended unexpectedly") from None
+        if isinstance(reply, str):
+            raise UserError(f"{self.contender.name}: {reply}")
+        seconds, mask, self.detail = reply
+        return seconds, mask
+
+    def finish(self) -> float | None:
+        """End the process, and return its peak memory in MB."""
+        status = Path(f"/proc/{self._process.pid}/status")
+        peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+        self._process.kill()
+        self._process.join()
+        return int(peak[1]) / 1024 if peak else None
+
+
+def _serve(pipe: Connection, contender: Contender, threads: int) -> None:
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The parent's stdout is for results.
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    if hasattr(os, "sched_setaffinity"):  # Not every peer takes a thread count, but all obey this.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    module, _, name = contender.factory.partition(":")
+    request = pipe.recv()
+    try:
+        predict = getattr(importlib.import_module(module), name)(threads=threads, **contender.arguments)
+        model = getattr(predict, "model", None)
+        detail = f"{model.variant}, {model.device}" if contender.ours and model else ""
+        while True:
+            started = time.perf_counter()
+            mask = predict(*request)
+            pipe.send((time.perf_counter() - started, mask, detail))
+            request = pipe.recv()
+    except UserError as error:
+        pipe.send(str(error))

@@ -1,0 +1,72 @@
+"""Ultralytics on the same weights, at its best: equal threads, no padding to a square, and no water masks."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import export  # noqa: F401  Switches off analytics before Ultralytics loads.
+
+# isort: split
+import cv2
+import numpy as np
+import torch
+import yaml
+from ultralytics import YOLO
+
+from benchmarks.speed.runner import Contender
+from edge.arrays import Box, Mask, Rgb, SizeWH, fit, size_of
+from edge.capture.decode import encode_jpeg
+from edge.measure.coverage import measure
+from edge.measure.geometry import Geometry
+from edge.measure.layout import lay_out
+from edge.segment.classes import Role, find_roles
+from edge.segment.manifest import Manifest
+from export.yolov8.checkpoint import export_as, load_checkpoint, predict
+
+
+class UltralyticsPeer:
+    """Its masks go through our barrier rule, so that only the segmentation differs."""
+
+    def __init__(
+        self,
+        weights: Path,
+        size_wh: SizeWH,
+        roles: list[Role | None],
+        sites: Mapping[str, Geometry],
+        threads: int,
+    ) -> None:
+        self._yolo = load_checkpoint(weights) if weights.suffix == ".pt" else YOLO(weights, task="segment")
+        self._size_wh, self._roles, self._sites, self._threads = size_wh, roles, sites, threads
+
+    def __call__(self, location: str, data: bytes) -> Mask:
+        torch.set_num_threads(self._threads)  # Its first prediction takes one core away.
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+        assert image is not None
+        grid_wh = fit(size_of(image), self._size_wh)
+        found = predict(self._yolo, image, self._roles, grid_wh, imgsz=self._size_wh[::-1])
+        return measure(found, lay_out(self._sites[location], grid_wh), size_of(image)).in_system
+
+
+def ultralytics_contenders(
+    checkpoint: Path, manifest: Manifest, images: Sequence[Rgb], sites: Mapping[str, Geometry], folder: Path
+) -> list[Contender]:
+    """`images` are at the model's scale, and calibrate INT8."""
+    size_wh = Box(0, 0, *np.max([size_of(image) for image in images], axis=0).tolist()).snapped(32).size_wh
+    (folder / "images").mkdir()
+    for index, image in enumerate(images):
+        (folder / f"images/{index}.jpg").write_bytes(encode_jpeg(image, 95))
+    data = folder / "calibration.yaml"
+    data.write_text(
+        yaml.safe_dump({"path": str(folder), "train": "images", "val": "images", "names": manifest.classes})
+    )
+
+    def exported(**options: object) -> Path:
+        return export_as(load_checkpoint(checkpoint), folder, imgsz=size_wh[::-1], **options)
+
+    weights = {"Ultralytics .pt": checkpoint, "Ultralytics ONNX": exported(format="onnx")}
+    if torch.cuda.is_available():
+        weights["Ultralytics TensorRT FP16"] = exported(format="engine", quantize=16, device=0)
+    else:
+        weights["Ultralytics OpenVINO INT8"] = exported(format="openvino", quantize=8, data=str(data))
+    shared = {"size_wh": size_wh, "roles": find_roles(manifest.classes, manifest.trash_class), "sites": sites}
+    factory = f"{__name__}:{UltralyticsPeer.__name__}"
+    return [Contender(name, factory, {"weights": path, **shared}) for name, path in weights.items()]

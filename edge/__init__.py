@@ -1,0 +1,1 @@
+"""What runs on the box: capture, segment, measure, store and publish. It never imports torch."""

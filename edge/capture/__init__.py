@@ -1,0 +1,1 @@
+"""Cameras and drop folders in, strictly decoded frames out."""

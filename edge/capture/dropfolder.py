@@ -1,0 +1,126 @@
+"""A folder that a camera uploads into: which files are finished, new, stalled or due for deletion."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
+
+from edge.capture.decode import read_picture
+from edge.capture.files import natural_order, walk
+from edge.capture.shot import Shot, printable
+from edge.capture.timestamps import date_file, time_in_name
+from edge.clock import RELEASED, Moment
+from edge.config import CameraConfig
+
+SETTLED_SECONDS = 10
+STALLED_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """What is known of one version of one file."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    state: Literal["growing", "stalled", "stored"]
+    since: float
+    """When it entered this state."""
+
+
+class Ledger(Protocol):
+    def uploads(self, camera: str) -> dict[str, Upload]: ...
+    def note_uploads(self, camera: str, changed: list[Upload], gone: list[str]) -> None: ...
+
+
+class DropFolder:
+    def __init__(self, site: str, camera: CameraConfig, ledger: Ledger, now: Callable[[], Moment]) -> None:
+        assert camera.drop_folder
+        self._site, self._camera, self._folder = site, camera, camera.drop_folder
+        self._ledger, self._now = ledger, now
+        self._known = ledger.uploads(camera.name)
+        self.warning: str | None = None
+
+    def poll(self, record: Callable[[Shot, Upload | None], bool]) -> None:
+        """Hand over each finished upload, oldest first. `record` says whether it made a reading of it."""
+        now = self._now()
+        denied: list[str] = []
+        try:
+            finished = self._scan(now, denied)
+        except OSError as error:
+            record(Shot.live(now, failure=f"cannot read drop folder {self._folder}: {error.strerror}"), None)
+            return
+        for upload in sorted(finished, key=self._arrival_order):
+            try:
+                shot = self._read(upload)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                denied.append(upload.path)
+                continue
+            stored = replace(upload, state="stored", since=self._now().wall)
+            if shot and record(shot, stored):
+                self._known[upload.path] = stored
+            elif shot:
+                self._note([replace(upload, state="stalled")], [])
+        name = self._camera.name
+        self.warning = f"{name}: cannot read or delete the upload {printable(denied[0])}" if denied else None
+
+    def _scan(self, now: Moment, denied: list[str]) -> list[Upload]:
+        """Look at names, sizes and times alone: no file is opened."""
+        finished, changed, present = [], [], set()
+        for path, status in walk(self._folder, denied=denied):
+            upload, age = self._known.get(path), now.wall - status.st_mtime
+            if not upload or (upload.size, upload.mtime_ns) != (status.st_size, status.st_mtime_ns):
+                upload = Upload(path, status.st_size, status.st_mtime_ns, "growing", now.wall)
+                (finished if age > SETTLED_SECONDS else changed).append(upload)
+            elif upload.state == "stored":
+                if self._expired(upload, now) and self._delete(path, denied):
+                    continue
+            elif upload.state == "growing" or _given_up(upload, now):
+                finished.append(upload)
+            present.add(path)
+        # Forgetting costs one more read if the file comes back, and its `id` then shows it to be a repeat.
+        self._note(changed, [path for path in self._known if path not in present])
+        return finished
+
+    def _read(self, upload: Upload) -> Shot | None:
+        path, now = self._folder / upload.path, self._now()
+        data, status = read_picture(path), path.stat()
+        if (status.st_size, status.st_mtime_ns) != (upload.size, upload.mtime_ns):
+            return None
+        shot = date_file(self._site, self._camera, upload.path, data, status.st_mtime, now)
+        return replace(shot, may_grow=not _given_up(upload, now))
+
+    def _note(self, changed: list[Upload], gone: list[str]) -> None:
+        if changed or gone:
+            self._ledger.note_uploads(self._camera.name, changed, gone)
+        self._known.update((upload.path, upload) for upload in changed)
+        for path in gone:
+            del self._known[path]
+
+    def _arrival_order(self, upload: Upload) -> tuple[float, list[str]]:
+        named = time_in_name(upload.path, self._camera.timezone)
+        return named or upload.mtime_ns / 1e9, natural_order(upload.path)
+
+    def _expired(self, upload: Upload, now: Moment) -> bool:
+        """Counted from when it was stored, so that a first run over an old archive deletes nothing."""
+        keep = self._camera.keep_uploads
+        if keep is None or not now.sure:
+            return False
+        if upload.since < RELEASED:  # Stored under a wrong clock, so its time starts now.
+            self._note([replace(upload, since=now.wall)], [])
+            return False
+        return now.wall - upload.since >= keep
+
+    def _delete(self, path: str, denied: list[str]) -> bool:
+        try:
+            (self._folder / path).unlink(missing_ok=True)
+        except OSError:
+            denied.append(path)
+            return False
+        return True
+
+
+def _given_up(upload: Upload, now: Moment) -> bool:
+    """Whether a file has had its time to finish. One dated in the future counts from when it was seen."""
+    return now.wall - min(upload.mtime_ns / 1e9, upload.since) >= STALLED_SECONDS

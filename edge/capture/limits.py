@@ -1,0 +1,9 @@
+"""What a capture may be, and how it fails. The capture child reads this without loading a decoder."""
+
+MAX_IMAGE_BYTES = 100_000_000
+MAX_IMAGE_PIXELS = 64_000_000
+MIN_IMAGE_SIDE = 32
+
+
+class Unreachable(Exception):
+    """The camera gave no picture. The message is our own: libraries quote the URL, password and all."""

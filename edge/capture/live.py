@@ -1,0 +1,70 @@
+"""A fresh frame from a live camera, taken in a child process that a deadline can kill."""
+
+import json
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from edge.address import Address
+from edge.capture import child
+from edge.capture.shot import Shot
+from edge.clock import Moment
+from edge.config import CameraConfig
+from edge.errors import UserError
+
+
+class LiveCamera:
+    def __init__(self, camera: CameraConfig, now: Callable[[], Moment]) -> None:
+        self._camera, self._now = camera, now
+        self._child: subprocess.Popen[bytes] | None = None
+        self._stopped = threading.Event()
+
+    def capture(self) -> Shot:
+        camera = self._camera
+        try:
+            data = self._grab(self._request())
+        except (UserError, OSError) as error:
+            return Shot.live(self._now(), failure=f"{camera.source}: {error}")
+        return Shot.live(self._now(), data)
+
+    def stop(self) -> None:
+        """Abandon the capture under way, from another thread."""
+        self._stopped.set()
+        if self._child:
+            self._child.kill()
+
+    def _request(self) -> child.Request:
+        camera = self._camera
+        if not isinstance(camera.source, Address):
+            return child.Request(str(camera.source), camera.timeout)
+        address = camera.log_in(camera.source)
+        url = address.url(with_login=address.scheme == "rtsp")
+        ca_file = str(camera.ca_file) if camera.ca_file else None
+        return child.Request(url, camera.timeout, address.username, address.password, ca_file)
+
+    def _grab(self, request: child.Request) -> bytes:
+        # The request goes through a pipe, since anyone can read a command line or an environment.
+        with subprocess.Popen(
+            [sys.executable, "-m", child.__name__],
+            cwd=Path(child.__file__).parents[2],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            self._child = process
+            if self._stopped.is_set():
+                process.kill()
+            try:
+                output, _ = process.communicate(json.dumps(request).encode(), timeout=request.timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise UserError(
+                    f"no whole frame within {request.timeout:g} s; check its power and link"
+                ) from None
+        if process.returncode == child.REFUSED:
+            raise UserError(output.decode())
+        if process.returncode:
+            raise UserError(f"the capture process ended with status {process.returncode}")
+        return output

@@ -1,0 +1,42 @@
+"""What a source hands to the pipeline."""
+
+import hashlib
+import os
+import uuid
+from dataclasses import dataclass
+
+from edge.clock import Moment
+
+_NAMESPACE = uuid.UUID("0c1f6f0e-5b0b-4d56-9d0e-6a1f4c7e2b31")
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One attempt to get a picture."""
+
+    id: str
+    captured_at: float
+    time_sure: bool
+    data: bytes = b""
+    failure: str | None = None
+    """Why the camera gave nothing."""
+    file: str | None = None
+    moment: Moment | None = None
+    """Set where the time is the box's own, so that it can be put right once the clock is."""
+    may_grow: bool = False
+    """An upload that, if it does not decode, may only have stalled."""
+
+    @classmethod
+    def live(cls, moment: Moment, data: bytes = b"", failure: str | None = None) -> "Shot":
+        return cls(str(uuid.uuid4()), moment.wall, moment.sure, data, failure, moment=moment)
+
+
+def file_id(site: str, camera: str, path: str, data: bytes) -> str:
+    """The same for the same upload, however often it arrives."""
+    name = f"{site}/{camera}/{os.fsencode(path).hex()}/{hashlib.sha256(data).hexdigest()}"
+    return str(uuid.uuid5(_NAMESPACE, name))
+
+
+def printable(path: str) -> str:
+    """A path as valid text, whatever bytes the camera named it with."""
+    return os.fsencode(path).decode(errors="backslashreplace")

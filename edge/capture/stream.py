@@ -1,0 +1,101 @@
+"""Frames from RTSP, USB and video files, as lossless pictures for the one decoder."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video import VideoFrame, VideoStream
+
+from edge.capture.limits import MAX_IMAGE_PIXELS, Unreachable
+
+_STRICT = {"err_detect": "explode", "max_pixels": str(MAX_IMAGE_PIXELS)}
+_RTSP = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "probesize": "32",
+    "analyzeduration": "0",
+    "fpsprobesize": "0",
+}
+# The driver takes the nearest size that the camera has, which for this one is its largest.
+_USB = {"video_size": "8192x8192"}
+_EXPOSURE_SECONDS = 1.5
+"""A USB camera starts cold, and its first frames are too dark or too bright."""
+
+
+def grab_frame(url: str) -> bytes:
+    """Connect, take one whole frame, and close: a stream held open gives frames that are seconds old."""
+    usb = url.startswith("/")
+    try:
+        with av.open(url, format="v4l2" if usb else "rtsp", options=_USB if usb else _RTSP) as container:
+            return first_key_frame(container, _EXPOSURE_SECONDS if usb else 0)
+    except av.FFmpegError as error:
+        raise Unreachable(f"{error.strerror}; check its address, login, power and link") from None
+
+
+def first_key_frame(container: InputContainer, after_seconds: float) -> bytes:
+    """Decoding from between key frames can give flat grey with no error, so nothing else is decoded."""
+    stream, ready = _video(container), time.monotonic() + after_seconds
+    for packet in container.demux(stream):
+        if not packet.is_keyframe or packet.is_corrupt or time.monotonic() < ready:
+            continue
+        try:
+            # Draining gives the frame at once, where reordering would hold it back.
+            frames = [*stream.codec_context.decode(packet), *stream.codec_context.decode(None)]
+        except av.FFmpegError:
+            frames = []
+        if frames and not frames[0].is_corrupt:
+            return _as_ppm(frames[0])
+        stream.codec_context.flush_buffers()
+    raise Unreachable("the stream ended before a whole key frame")
+
+
+def video_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
+    """Seconds from the start and a picture, at most one in each `every` seconds. Damage gives no bytes."""
+    try:
+        # A playlist in disguise must not reach the network.
+        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+            stream = _video(container)
+            stream.thread_type = "SLICE"
+            due = 0.0
+            for seconds, frame in _decoded(container, stream):
+                if seconds + 1e-6 >= due:
+                    due = (int((seconds + 1e-6) / every) + 1) * every if every else 0
+                    yield seconds, _as_ppm(frame) if frame else b""
+    except av.FFmpegError as error:
+        raise Unreachable(str(error.strerror)) from None
+
+
+def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[tuple[float, VideoFrame | None]]:
+    start, count, damaged = None, 0, True
+    for packet in container.demux(stream):
+        # Every frame builds on the one before, so damage lasts until the next key frame.
+        damaged = (damaged and not packet.is_keyframe) or packet.is_corrupt
+        frames: list[VideoFrame | None]
+        try:
+            frames = list(stream.codec_context.decode(packet))
+        except av.FFmpegError:
+            frames, damaged = [None], True
+        for frame in frames:
+            pts = frame.pts if frame else packet.pts
+            timed = pts is not None and stream.time_base
+            seconds = float(
+                (pts or 0) * (stream.time_base or 0) if timed else count / (stream.guessed_rate or 25)
+            )
+            start, count = seconds if start is None else start, count + 1
+            yield max(0.0, seconds - start), None if damaged or not frame or frame.is_corrupt else frame
+
+
+def _video(container: InputContainer) -> VideoStream:
+    if not container.streams.video:
+        raise Unreachable("it has no video stream")
+    stream = container.streams.video[0]
+    stream.codec_context.options = dict(_STRICT)
+    return stream
+
+
+def _as_ppm(frame: VideoFrame) -> bytes:
+    pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+    return b"P6 %d %d 255\n" % (pixels.shape[1], pixels.shape[0]) + pixels.tobytes()

@@ -1,0 +1,43 @@
+"""`interceptor analyze`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from edge.cli.options import EXISTING, FOLDER, camera_option, config_option, seconds
+
+
+@click.command()
+@config_option
+@camera_option
+@click.option("--overlays", type=FOLDER, help="Save a picture of each measurement here.")
+@click.option("--every", type=seconds, default="0s", help="For video: the time between frames. Default: all.")
+@click.argument("paths", nargs=-1, required=True, type=EXISTING)
+def analyze(
+    config_path: Path, camera_name: str | None, overlays: Path | None, every: float, paths: tuple[Path, ...]
+) -> None:
+    """Measure pictures, folders or videos: one JSON reading a line. Nothing is stored."""
+    from tqdm import tqdm
+
+    from edge.capture.decode import encode_jpeg
+    from edge.capture.recordings import find_recordings, is_video, shots_of
+    from edge.config import load_config
+    from edge.measure.overlay import draw_overlay
+    from edge.pipeline import Pipeline
+
+    config = load_config(config_path)
+    camera, files = config.camera(camera_name), find_recordings(paths)
+    pipeline = Pipeline(config, (camera,))
+    if overlays:
+        overlays.mkdir(parents=True, exist_ok=True)
+    shots = (shot for path, name in files for shot in shots_of(config.site, camera, path, name, every))
+    total = None if any(is_video(path) for path, _ in files) else len(files)
+    for seq, shot in enumerate(tqdm(shots, total=total, unit="frame", delay=1, disable=None), 1):
+        outcome = pipeline.read(camera, shot)
+        click.echo(replace(outcome.reading, seq=seq, box="analyze").to_json())
+        if overlays and outcome.measurement and outcome.image is not None:
+            stem = re.sub(r"[^\w .()-]", "_", Path(shot.file or "").stem)[:60]
+            picture = draw_overlay(outcome.image, outcome.measurement)
+            (overlays / f"{seq:06}_{stem}.jpg").write_bytes(encode_jpeg(picture))

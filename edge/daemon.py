@@ -1,0 +1,173 @@
+"""The daemon: cameras on their schedules, one recorder, one courier, and the watchdog."""
+
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from edge import notify
+from edge.capture.dropfolder import DropFolder, Upload
+from edge.capture.live import LiveCamera
+from edge.capture.shot import Shot
+from edge.config import CameraConfig, Config
+from edge.pipeline import Pipeline
+from edge.publish.courier import Courier
+from edge.publish.link import Broker
+from edge.recorder import Recorder
+from edge.schedule import is_active
+from edge.store import outbox
+from edge.store.pictures import free_bytes
+from edge.store.store import Store, StoreError
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1.0
+_CHORES_SECONDS = 10.0
+_FINISH_SECONDS = 2.0
+
+
+class _Stopping(Exception):
+    """Ends a camera's visit."""
+
+
+class Daemon:
+    def __init__(self, config: Config, stop: threading.Event) -> None:
+        """Raises UserError for whatever would keep it from measuring. It waits for no camera or broker."""
+        self._config, self._stop = config, stop
+        broker = Broker(config.mqtt) if config.mqtt else None
+        self._store = store = Store(config.data_dir, config.storage)
+        self._pipeline = Pipeline(config)
+        self._courier = Courier(config, broker, store, self.health) if broker else None
+        self._recorder = Recorder(self._pipeline, store, self._wake_courier)
+        self._live = {c.name: LiveCamera(c, store.clock.now) for c in config.cameras if not c.drop_folder}
+        self._folders: dict[str, DropFolder] = {}
+        self._unstored: dict[str, str] = {}
+        """Why each camera's last visit could not be stored."""
+
+    def run(self) -> None:
+        from edge.timetable import Timetable  # A single wake-up needs no scheduler.
+
+        if self._courier:
+            self._courier.start()
+        timetable = Timetable(self._config.cameras, self.visit)
+        notify.send("READY=1", f"STATUS=Watching {len(self._config.cameras)} cameras")
+        tick = min(_TICK_SECONDS, (notify.watchdog_seconds() or _TICK_SECONDS) / 4)
+        threading.Thread(target=self._keep_house, name="chores", daemon=True).start()
+        while not self._stop.wait(tick):
+            if timetable.follow_clock():
+                log.warning("the clock was set; captures follow the new time")
+                self._wake_courier()
+            if self._making_progress(tick):
+                notify.send("WATCHDOG=1")
+        notify.send("STOPPING=1")
+        timetable.stop()
+        self._wind_down()
+
+    def run_once(self, wait_for_link: float, send_for: float) -> bool:
+        """Measure first, then deliver. Returns whether everything was stored."""
+        due = [camera for camera in self._config.cameras if is_active(camera, time.time())]
+        pool = ThreadPoolExecutor(len(due) or 1)
+        visits = [pool.submit(self.visit, camera) for camera in due]
+        while wait(visits, timeout=0.2).not_done and not self._stop.is_set():
+            pass
+        if not self._stop.is_set():
+            self._do_chores()
+            if self._courier:
+                self._courier.deliver_once(wait_for_link, send_for, self._stop)
+            self._do_chores()
+        finished = not self._stop.is_set()
+        self._wind_down()
+        return finished and not self._unstored and not self._recorder.held
+
+    def visit(self, camera: CameraConfig) -> None:
+        """Capture from one camera, or take in its finished uploads."""
+        record = partial(self._record, camera)
+        try:
+            if camera.name in self._live:
+                record(self._live[camera.name].capture(), None)
+            else:
+                self._folder(camera).poll(record)
+            self._unstored.pop(camera.name, None)
+        except _Stopping:
+            pass
+        except Exception as error:
+            if self._unstored.get(camera.name) != str(error):
+                log.error(
+                    "%s: cannot store: %s", camera.name, error, exc_info=not isinstance(error, StoreError)
+                )
+            self._unstored[camera.name] = str(error)
+
+    def health(self) -> dict[str, Any]:
+        backlog = None
+        with suppress(StoreError), self._store.transaction() as db:
+            backlog = outbox.backlog(db)
+        sure = self._store.clock.now().sure
+        warnings = [
+            *(f"nothing can be stored: {reason}" for reason in sorted(set(self._unstored.copy().values()))),
+            *self._store.warnings,
+            *self._pipeline.shelf.warnings,
+            *(folder.warning for folder in list(self._folders.values()) if folder.warning),
+            *([] if sure else ["the clock is not known to be right"]),
+        ]
+        return {
+            "site": self._config.site,
+            "box": self._store.box,
+            "backlog": backlog,
+            # Coarse, so that it does not change, and cost a message, with every picture.
+            "free_disk_mb": int(float(f"{free_bytes(self._store.data_dir) / 1e6:.2g}")),
+            "device": ",".join(self._pipeline.shelf.devices) or None,
+            "time_sure": sure,
+            "warnings": warnings,
+        }
+
+    def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
+        if self._stop.is_set() and (upload or shot.failure):  # Being stopped is no fault of the camera's.
+            raise _Stopping
+        return self._recorder.record(camera, shot, upload)
+
+    def _folder(self, camera: CameraConfig) -> DropFolder:
+        if camera.name not in self._folders:
+            self._folders[camera.name] = DropFolder(
+                self._config.site, camera, self._store, self._store.clock.now
+            )
+        return self._folders[camera.name]
+
+    def _wake_courier(self) -> None:
+        if self._courier:
+            self._courier.wake()
+
+    def _keep_house(self) -> None:
+        while not self._stop.wait(_CHORES_SECONDS):
+            self._do_chores()
+
+    def _do_chores(self) -> None:
+        with suppress(StoreError):  # The next visit reports it.
+            self._store.prune()
+            self._recorder.store_held()
+            now = self._store.clock.now()
+            with self._store.transaction() as db:
+                if now.sure and outbox.has_undated(db, now.boot):
+                    outbox.redate(db, now)
+                    self._wake_courier()
+
+    def _making_progress(self, tick: float) -> bool:
+        """While one frame holds the worker there are no pings, so a hang ends in a restart."""
+        busy_since = self._recorder.busy_since
+        stuck = busy_since is not None and time.monotonic() - busy_since > tick
+        return not stuck and (not self._courier or self._courier.alive)
+
+    def _wind_down(self) -> None:
+        for camera in self._live.values():
+            camera.stop()
+        deadline = time.monotonic() + _FINISH_SECONDS
+        while self._recorder.busy_since is not None and time.monotonic() < deadline:
+            time.sleep(0.01)
+        if self._courier:
+            self._courier.stop()
+        if self._recorder.busy_since is None:
+            with suppress(StoreError):
+                self._recorder.store_held()
+            self._store.close()

@@ -1,0 +1,1 @@
+"""A simulated site for the real daemon to watch."""

@@ -1,0 +1,1 @@
+"""Pure functions from masks and geometry to figures."""

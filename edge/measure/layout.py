@@ -1,0 +1,121 @@
+"""A geometry laid out on a pixel grid. This is done once for each camera, not for each frame."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+import numpy as np
+import shapely
+
+from edge.arrays import Array, Box, Mask, SizeWH
+from edge.measure.geometry import BarrierRule, Geometry
+
+STATION_PX = 4
+"""The line is cut into stations of this length, and the boom is looked for at each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The region's pixels within reach of the line, in the line's own coordinates."""
+
+    box: Box
+    reach: int
+    inside: Mask
+    """Over `box`: which pixels belong to the band."""
+    station: Array
+    """Over `box`, int32: the nearest station."""
+    offset: Array
+    """Over `box`, float32: pixels from the line, positive in the catchment."""
+    drawn: Mask
+    """For each station: whether it is in the region and on the line as drawn, not on its extensions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    region: Mask
+    catchment: Mask
+    rule: BarrierRule = "side"
+    line: Array | None = None
+    """(n, 2) pixels, extended at both ends."""
+    reach: int = 0
+    downstream_xy: tuple[int, int] | None = None
+    """The image axis that points downstream, for the centroid rule. None without a barrier."""
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.around(self.region)
+
+    @cached_property
+    def band(self) -> Band | None:
+        return None if self.line is None else _band(self, self.line)
+
+
+@lru_cache(maxsize=64)
+def lay_out(geometry: Geometry, size_wh: SizeWH) -> Layout:
+    region = rasterise(geometry.region, size_wh)
+    if geometry.line is None:
+        return Layout(region, region, geometry.rule)
+    catchment = rasterise(geometry.catchment, size_wh) & region
+    reach = max(1, round(geometry.reach * size_wh[0]))
+    downstream = downstream_axis(geometry, size_wh)
+    return Layout(region, catchment, geometry.rule, geometry.line * size_wh, reach, downstream)
+
+
+def rasterise(polygon: shapely.Polygon, size_wh: SizeWH) -> Mask:
+    """The pixels whose centres lie inside. OpenCV also fills the outline, which overstates areas."""
+    width, height = size_wh
+    flips = np.zeros((height, width + 1), bool)
+    for ring in shapely.get_rings(polygon):
+        for (x0, y0), (x1, y1) in pairwise(shapely.get_coordinates(ring) * size_wh - 0.5):
+            first, last = np.ceil(sorted((y0, y1))).clip(0, height).astype(int)
+            rows = np.arange(first, last)
+            if len(rows):
+                columns = np.ceil(x0 + (rows - y0) * (x1 - x0) / (y1 - y0))
+                flips[rows, columns.clip(0, width).astype(int)] ^= True
+    return np.logical_xor.accumulate(flips[:, :width], axis=1)
+
+
+def downstream_axis(geometry: Geometry, size_wh: SizeWH) -> tuple[int, int]:
+    """Up, down, left or right: whichever is nearest to the line's mean normal, away from the catchment."""
+    assert geometry.line is not None
+    drawn = geometry.line[1:-1]
+    steps = np.diff(geometry.line, axis=0)
+    beside = geometry.line[:-1, None] + steps[:, None] * np.linspace(0.05, 0.95, 10)[:, None]
+    nudge = 1e-3 * steps[:, None, ::-1] * (-1, 1)
+    left, right = (shapely.contains_xy(geometry.catchment, *(beside + s * nudge).T).sum() for s in (1, -1))
+    dx, dy = (drawn[-1] - drawn[0]) * size_wh * (1 if right > left else -1)
+    return (int(np.sign(-dy)), 0) if abs(dy) > abs(dx) else (0, int(np.sign(dx)))
+
+
+def _bounds(points: Array, reach: int) -> Box:
+    return Box(*map(int, np.floor(points.min(0))), *map(int, np.ceil(points.max(0)))).grown(reach)
+
+
+def _band(layout: Layout, line: Array) -> Band:
+    reach = layout.reach
+    box = _bounds(line, reach).within(layout.box)
+    distance = np.full(box.size_wh[::-1], np.inf, np.float32)
+    along = np.zeros_like(distance)
+    lengths = np.linalg.norm(np.diff(line, axis=0), axis=1)
+    starts = np.r_[0, lengths.cumsum()]
+    for index, length in enumerate(lengths.tolist()):
+        near = _bounds(line[index : index + 2], reach).within(box)
+        if near.empty:
+            continue
+        (x0, y0), (ux, uy) = line[index].tolist(), ((line[index + 1] - line[index]) / length).tolist()
+        x = np.arange(near.left, near.right, dtype=np.float32) + (0.5 - x0)
+        y = np.arange(near.top, near.bottom, dtype=np.float32)[:, None] + (0.5 - y0)
+        position = (x * ux + y * uy).clip(0, length)
+        gap = np.sqrt((x - position * ux) ** 2 + (y - position * uy) ** 2)
+        view = near.moved(-box.left, -box.top).slices
+        np.copyto(along[view], position + float(starts[index]), where=gap < distance[view])
+        np.minimum(distance[view], gap, out=distance[view])
+
+    inside = (distance <= reach) & layout.region[box.slices]
+    station = (along / STATION_PX).astype(np.int32)
+    distance = distance.clip(1e-3, reach)
+    offset = np.where(layout.catchment[box.slices], distance, -distance)
+    drawn = np.zeros(int(starts[-1] / STATION_PX) + 2, bool)
+    drawn[station[inside & (distance <= 1)]] = True
+    middles = (np.arange(len(drawn)) + 0.5) * STATION_PX
+    return Band(box, reach, inside, station, offset, drawn & (middles >= starts[1]) & (middles <= starts[-2]))

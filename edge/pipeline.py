@@ -1,0 +1,110 @@
+"""A picture in, a reading out. The daemon, `analyze` and the benchmarks all measure through here."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from edge.arrays import Rgb, SizeWH, size_of
+from edge.capture.decode import CorruptFrame, Frame
+from edge.capture.shot import Shot
+from edge.config import CameraConfig, Config
+from edge.measure.coverage import Measurement, measure
+from edge.measure.layout import Layout, lay_out
+from edge.reading import Reading, Status, format_time
+from edge.segment.model import Model
+from edge.segment.runtime import InferenceError
+from edge.segment.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+_MAX_DETAIL = 300
+
+
+def measure_frame(
+    frame: Frame, model: Model, layout_on: Callable[[SizeWH], Layout], *, water: bool = False
+) -> tuple[Rgb, Measurement]:
+    """Decode at the model's scale, segment the region, and count. Also returns what the model saw."""
+    image = frame.pixels(model.segmenter.grid_wh(frame.size_wh))
+    layout = layout_on(size_of(image))
+    # The centroid rule weighs whole instances, so it needs the whole frame.
+    found = model.segment(image, None if layout.rule == "centroid" else layout.box, water=water)
+    return image, measure(found, layout, frame.size_wh)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reading: Reading
+    frame: Frame | None = None
+    """Set if the picture decoded."""
+    image: Rgb | None = None
+    measurement: Measurement | None = None
+
+    def jpeg(self) -> bytes | None:
+        """The picture to keep."""
+        with suppress(CorruptFrame):
+            return self.frame.as_jpeg() if self.frame else None
+        return None
+
+
+class Pipeline:
+    def __init__(self, config: Config, cameras: tuple[CameraConfig, ...] | None = None) -> None:
+        self._config = config
+        self.shelf = Shelf(config, cameras or config.cameras)
+
+    def read(self, camera: CameraConfig, shot: Shot, *, water: bool = False) -> Outcome:
+        """Never raises: whatever goes wrong becomes a status, with no figures."""
+        reading = Reading(
+            id=shot.id,
+            site=self._config.site,
+            camera=camera.name,
+            captured_at=format_time(shot.captured_at),
+            time_sure=shot.time_sure,
+            status="ok",
+            file=shot.file,
+        )
+        if shot.failure:
+            return _refused(reading, "unreachable", shot.failure)
+        frame = None
+        try:
+            frame = Frame.parse(shot.data)
+            if lacking := self._config.lacking(camera):
+                frame.verify()
+                return _refused(reading, "unconfigured", f"the config lacks {' and '.join(lacking)}", frame)
+            assert camera.geometry
+            model = self.shelf.model(camera)
+            reading = replace(
+                reading,
+                model=model.name,
+                variant=model.variant,
+                device=model.device,
+                geometry=camera.geometry.digest,
+            )
+            image, measurement = measure_frame(frame, model, partial(lay_out, camera.geometry), water=water)
+            return Outcome(_with_figures(reading, measurement, frame.size_wh), frame, image, measurement)
+        except CorruptFrame as error:
+            return _refused(reading, "corrupt", str(error))
+        except InferenceError as error:
+            self.shelf.renew(camera)
+            return _refused(reading, "error", str(error), frame)
+        except Exception as error:
+            log.exception("%s: measuring failed", camera.name)
+            return _refused(reading, "error", f"{type(error).__name__}: {error}", frame)
+
+
+def _refused(reading: Reading, status: Status, detail: str, frame: Frame | None = None) -> Outcome:
+    return Outcome(replace(reading, status=status, detail=detail[:_MAX_DETAIL]), frame)
+
+
+def _with_figures(reading: Reading, measurement: Measurement, frame_wh: SizeWH) -> Reading:
+    visible = measurement.barrier_visible
+    return replace(
+        reading,
+        coverage=round(measurement.coverage, 6),
+        in_system_px=measurement.in_system_px,
+        out_system_px=measurement.out_system_px,
+        barrier_visible=None if visible is None else round(visible, 3),
+        width=frame_wh[0],
+        height=frame_wh[1],
+    )

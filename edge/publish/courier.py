@@ -1,0 +1,207 @@
+"""The thread that keeps a connection to the broker and empties the outbox into it."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from edge.clock import has_time_service
+from edge.config import Config
+from edge.publish.delivery import Delivery, SizeLimit
+from edge.publish.link import Ack, Broker, Incoming, Link, LinkClosed, LinkError
+from edge.publish.topics import Resend, Topics, state_payload
+from edge.reading import to_json
+from edge.schedule import next_capture
+from edge.store import history, outbox
+from edge.store.store import Store, StoreError
+
+log = logging.getLogger(__name__)
+
+CLOCK_PATIENCE_SECONDS = 30.0
+"""Time sync arrives soon after the link does. Readings that it would date wait this long for it."""
+_POLL_SECONDS = 0.1
+_HEALTH_SECONDS = 5.0
+_FAREWELL_SECONDS = 1.5
+_MAX_BACKOFF_SECONDS = 30.0
+
+
+class Courier:
+    def __init__(
+        self, config: Config, broker: Broker, store: Store, health: Callable[[], dict[str, Any]]
+    ) -> None:
+        self._config, self._broker, self._store, self._health = config, broker, store, health
+        self._topics = Topics(f"{broker.config.topic_prefix}/{config.site}")
+        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._news, self._leaving, self._sending = threading.Event(), threading.Event(), threading.Event()
+        self._retained = {self._topics.status: "online"}
+        self._limit, self._wary = SizeLimit(), False
+        self._patience, self._patient_until = CLOCK_PATIENCE_SECONDS, 0.0
+        self._longest_backoff, self._backoff = _MAX_BACKOFF_SECONDS, 0.0
+        self._health_due, self._shown_backlog = 0.0, 0
+        self._until_idle, self._farewell = False, "stopped"
+        self._problem: str | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        """There is a new reading."""
+        self._news.set()
+
+    def stop(self) -> None:
+        self._leaving.set()
+        if self.alive:
+            self._thread.join(_FAREWELL_SECONDS + 0.3)
+
+    def deliver_once(self, wait_for_link: float, send_for: float, stop: threading.Event) -> None:
+        """For a box that is about to sleep."""
+        self._until_idle, self._farewell, self._longest_backoff = True, "sleeping", 1.0
+        self._patience = min(self._patience, wait_for_link)
+        self.start()
+        deadline = time.monotonic() + wait_for_link
+        while self.alive and not (self._sending.is_set() or stop.is_set()) and time.monotonic() < deadline:
+            self._sending.wait(_POLL_SECONDS)
+        self._patient_until = self._patience = 0.0
+        deadline = time.monotonic() + send_for
+        while self.alive and not stop.is_set() and time.monotonic() < deadline:
+            self._thread.join(_POLL_SECONDS)
+        self.stop()
+
+    def _run(self) -> None:
+        while not self._leaving.is_set():
+            try:
+                will = (self._topics.status, "offline")
+                link = Link(self._broker, f"interceptor-{self._store.box}", will)
+                try:
+                    self._serve(link)
+                    return
+                finally:
+                    link.drop()
+            except Exception as error:  # Whatever it was, a new connection is the cure.
+                if str(error) != self._problem:
+                    log.warning(
+                        "%s. Readings wait in the outbox", error, exc_info=not isinstance(error, LinkError)
+                    )
+                self._problem = str(error)
+            self._backoff = min(max(2 * self._backoff, 0.25), self._longest_backoff)
+            self._leaving.wait(self._backoff * random.uniform(0.5, 1))
+
+    def _serve(self, link: Link) -> None:
+        delivery = Delivery(link, self._store, self._topics, self._limit, wary=self._wary)
+        log.info("connected to %s", self._broker.address)
+        link.subscribe(self._topics.of_camera("+", "resend"))
+        self._patient_until = self._patient_until or time.monotonic() + self._patience
+        self._health_due = 0.0
+        self._news.set()
+        try:
+            while not self._leaving.is_set():
+                if self._step(link, delivery) and self._until_idle:
+                    break
+            self._say_farewell(link, delivery)
+        except LinkClosed:
+            self._wary = bool(delivery.in_flight)
+            if len(delivery.in_flight) == 1 and delivery.accepted:
+                self._limit.hung_up_on(*delivery.in_flight.values())
+            raise
+        finally:
+            if delivery.accepted > len(self._retained):  # A broker that drops us at once earns no haste.
+                self._backoff, self._problem = 0.0, None
+            with suppress(StoreError):
+                delivery.record(force=True)
+
+    def _step(self, link: Link, delivery: Delivery) -> bool:
+        """Send what is due, retained topics first, then listen. Returns whether nothing is left to do."""
+        holding = False
+        try:
+            if self._news.is_set():
+                self._news.clear()
+                holding = self._take_news(delivery)
+            if time.monotonic() >= self._health_due:
+                self._refresh_health(delivery)
+            delivery.send_retained(self._retained)
+            if not holding:
+                self._sending.set()
+                delivery.send_readings()
+            if delivery.record() and delivery.idle and self._shown_backlog:
+                self._health_due = 0.0
+        except StoreError:  # The daemon reports it in `health`, which must still go out.
+            self._news.set()
+            self._refresh_health(delivery)
+            delivery.send_retained(self._retained)
+            holding = True
+        if self._until_idle and not holding and delivery.idle and not self._news.is_set():
+            return True
+        self._listen(link, delivery)
+        return False
+
+    def _listen(self, link: Link, delivery: Delivery) -> None:
+        for event in link.poll(_POLL_SECONDS):
+            if isinstance(event, Ack):
+                delivery.on_ack(event)
+            else:
+                self._on_request(event)
+
+    def _take_news(self, delivery: Delivery) -> bool:
+        """Returns whether readings should wait for the clock."""
+        now, holding = self._store.clock.now(), False
+        with self._store.transaction() as db:
+            if outbox.has_undated(db, now.boot):
+                if now.sure:
+                    outbox.redate(db, now)
+                elif has_time_service() and time.monotonic() < self._patient_until:
+                    holding = True
+                    self._news.set()
+            for camera in self._config.cameras:
+                if latest := history.latest(db, camera.name):
+                    good = history.latest(db, camera.name, good=True)
+                    state = state_payload(latest, good, next_capture(camera, now.wall))
+                    self._retained[self._topics.of_camera(camera.name, "state")] = to_json(state)
+        delivery.look_at_outbox()
+        return holding
+
+    def _refresh_health(self, delivery: Delivery) -> None:
+        health = self._health()
+        health["warnings"] = [*health["warnings"], *delivery.warnings]
+        self._retained[self._topics.health] = to_json(health)
+        self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health["backlog"]
+
+    def _on_request(self, message: Incoming) -> None:
+        if message.retained:  # It would come again on every connection.
+            return
+        try:
+            request = Resend.model_validate_json(message.payload)
+            with self._store.transaction() as db:
+                box = request.box or self._store.box
+                outbox.resend(db, message.topic.split("/")[-2], box, request.first, request.last)
+        except ValidationError:
+            log.warning('ignoring a resend request that is not like {"from": 5, "to": 9}')
+        except StoreError as error:
+            log.warning("cannot queue a resend request: %s", error)
+        self._news.set()
+
+    def _say_farewell(self, link: Link, delivery: Delivery) -> None:
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        while delivery.in_flight and time.monotonic() < deadline - _FAREWELL_SECONDS / 2:
+            self._listen(link, delivery)
+        with suppress(StoreError):
+            delivery.record(force=True)
+        self._refresh_health(delivery)
+        last_words = {
+            self._topics.status: self._farewell,
+            self._topics.health: self._retained[self._topics.health],
+        }
+        while time.monotonic() < deadline:
+            delivery.send_retained(last_words)
+            if not delivery.in_flight:
+                link.close()
+                return
+            self._listen(link, delivery)

@@ -1,0 +1,70 @@
+"""A frame's way from camera to broker, on the one inference worker."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from edge.capture.dropfolder import Upload
+from edge.capture.shot import Shot
+from edge.clock import Moment
+from edge.config import CameraConfig
+from edge.pipeline import Pipeline
+from edge.reading import Reading
+from edge.store.store import Store, StoreError
+
+log = logging.getLogger(__name__)
+
+MAX_HELD = 100_000
+
+
+class Recorder:
+    def __init__(self, pipeline: Pipeline, store: Store, publish: Callable[[], None]) -> None:
+        self._pipeline, self._store, self._publish = pipeline, store, publish
+        self._worker = ThreadPoolExecutor(1, "inference")
+        self.held: deque[tuple[Reading, Moment | None]] = deque(maxlen=MAX_HELD)
+        """Live readings that could not be stored yet. An upload needs no holding: its file stays."""
+        self.busy_since: float | None = None
+
+    def record(self, camera: CameraConfig, shot: Shot, upload: Upload | None = None) -> bool:
+        """Returns False for an upload that may still be arriving. Raises StoreError."""
+        return self._worker.submit(self._timed, camera, shot, upload).result()
+
+    def store_held(self) -> None:
+        if self.held:
+            self._worker.submit(self._store_held).result()
+
+    def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
+        if upload and self._store.skip_if_stored(shot.id, camera.name, upload):
+            return True
+        outcome = self._pipeline.read(camera, shot)
+        if outcome.reading.status == "corrupt" and shot.may_grow:
+            return False
+        try:
+            self._store_held()
+            self._announce(self._store.add(outcome.reading, outcome.jpeg(), shot.moment, upload))
+        except StoreError:
+            if not upload:
+                self.held.append((outcome.reading, shot.moment))
+            raise
+        return True
+
+    def _timed(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
+        self.busy_since = time.monotonic()
+        try:
+            return self._record(camera, shot, upload)
+        finally:
+            self.busy_since = None
+
+    def _store_held(self) -> None:
+        while self.held:
+            reading, taken = self.held[0]
+            self._announce(self._store.add(reading, taken=taken))
+            self.held.popleft()
+
+    def _announce(self, reading: Reading | None) -> None:
+        if reading:
+            self._publish()
+            result = reading.detail if reading.coverage is None else f"coverage {reading.coverage:.1%}"
+            log.info("%s #%d %s: %s", reading.camera, reading.seq, reading.status, result)

@@ -1,0 +1,106 @@
+"""Loading a model: the fastest provider and variant that give the probe's answer on this machine."""
+
+import importlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from edge.arrays import Box, Rgb, iou
+from edge.errors import UserError
+from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH, Archive, open_archive
+from edge.segment.gpu import find_gpu
+from edge.segment.manifest import Precision
+from edge.segment.result import Segmentation, Segmenter
+from edge.segment.runtime import PROVIDERS, Engine, InferenceError, Provider, unavailable
+
+KINDS = {
+    "yolov8": "edge.segment.yolov8:Yolov8",
+}
+PROBE_IOU = 0.8
+"""Export keeps a probe only if each enabled variant scores well above this where it was built."""
+
+
+@dataclass(frozen=True)
+class Model:
+    segmenter: Segmenter
+    name: str
+    variant: Precision
+    device: Provider
+    margin: int | None
+    warnings: tuple[str, ...] = ()
+
+    def segment(self, image: Rgb, focus: Box | None = None, *, water: bool = False) -> Segmentation:
+        """Segment `focus` and a margin around it, or else the whole image."""
+        window = Box.whole(image)
+        if focus is not None and self.margin is not None:
+            window = focus.grown(self.margin).within(window)
+        return self.segmenter.segment(image, window, water=water)
+
+
+def load_model(
+    path: Path,
+    device: Provider | Literal["auto"] = "auto",
+    variant: Precision | Literal["auto"] = "auto",
+    threads: int | None = None,
+) -> Model:
+    try:
+        return _best(open_archive(path), device, variant, threads)
+    except UserError as error:
+        raise UserError(f"model {path}: {error}") from None
+
+
+def start(engine: Engine) -> Model:
+    """Exactly this variant on this provider, without the probe."""
+    kind = engine.archive.manifest.kind if engine.archive.manifest else "yolov8"
+    if kind not in KINDS:
+        raise UserError(f"its kind, {kind[:40]}, is unknown to this release; upgrade the box")
+    module, _, name = KINDS[kind].partition(":")
+    segmenter: Segmenter = getattr(importlib.import_module(module), name)(engine)
+    title = f"{kind}-{engine.archive.digest[:12]}"
+    return Model(segmenter, title, engine.precision, engine.provider, segmenter.manifest.margin)
+
+
+def _best(archive: Archive, device: Provider | Literal["auto"], variant: str, threads: int | None) -> Model:
+    problems: list[str] = []
+    for provider in PROVIDERS if device == "auto" else [device]:
+        if reason := unavailable(provider):
+            if device != "auto":
+                raise UserError(f'device = "{device}" cannot be used: {reason}')
+            if provider == "cuda" and find_gpu():
+                problems.append(f"the GPU is unused: {reason}")
+            continue
+        for precision in _precisions(archive, provider, variant):
+            try:
+                model = start(Engine(archive, precision, provider, threads))
+                _probe(model, archive)
+            except (InferenceError, OSError) as error:
+                problems.append(f"{precision} on {provider} is passed over: {error}")
+            except (KeyError, ValueError, IndexError, MemoryError, cv2.error) as error:
+                raise UserError(f"its contents do not fit its manifest ({error!r})") from None
+            else:
+                return replace(model, warnings=tuple(problems))
+    raise UserError("; ".join(problems))
+
+
+def _precisions(archive: Archive, provider: Provider, wanted: str) -> list[Precision]:
+    variants = archive.manifest.variants if archive.manifest else {}
+    enabled: list[Precision] = [name for name in variants if variants[name].enabled and name != "fp32"]
+    enabled.append("fp32")
+    if wanted == "auto":
+        return [name for name in enabled if name in ("fp32", "int8" if provider == "cpu" else "fp16")]
+    if wanted not in enabled:
+        raise UserError(f"it has no enabled {wanted} variant, only {', '.join(enabled)}")
+    return [name for name in enabled if name == wanted]
+
+
+def _probe(model: Model, archive: Archive) -> None:
+    """Also the warm-up run, which is when a provider shows whether it works."""
+    if PROBE_IMAGE not in archive.members:
+        model.segment(np.full((64, 64, 3), 114, np.uint8))
+        return
+    score = iou(model.segment(archive.array(PROBE_IMAGE)).trash, archive.array(PROBE_TRASH))
+    if score < PROBE_IOU:
+        raise InferenceError(f"it fails the model's probe (IoU {score:.2f}, under {PROBE_IOU})")

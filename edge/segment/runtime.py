@@ -1,0 +1,172 @@
+"""ONNX Runtime sessions that run on the provider asked for, or fail."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.segment import gpu
+from edge.segment.archive import Archive
+from edge.segment.manifest import Precision
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import; it is on by default.
+import onnxruntime
+
+Provider = Literal["tensorrt", "cuda", "cpu"]
+
+PROVIDERS: dict[Provider, str] = {
+    "tensorrt": "TensorrtExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+}
+_FATAL_ONLY = 4
+
+
+class InferenceError(Exception):
+    """A graph could not be loaded or run, or gave numbers that cannot be used."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """One variant of one model file, on one provider."""
+
+    archive: Archive
+    precision: Precision
+    provider: Provider
+    threads: int | None = None
+
+    def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> "Session":
+        """`largest` is the biggest (1, H, W, C) that a graph's `images` input of varying size will get."""
+        return Session(self, role, largest)
+
+
+def unavailable(provider: Provider) -> str | None:
+    """Why a provider cannot work here, as far as shows without trying it."""
+    if provider == "cpu":
+        return None
+    if not (found := gpu.find_gpu()):
+        return "no NVIDIA GPU answers; check the driver with nvidia-smi"
+    if PROVIDERS[provider] not in onnxruntime.get_available_providers():
+        return "this ONNX Runtime was built without it; install onnxruntime-gpu, and remove onnxruntime"
+    needed = int(str(getattr(onnxruntime, "cuda_version", None) or "0").partition(".")[0])
+    if found.cuda_major < needed:
+        return f"ONNX Runtime needs CUDA {needed}, but the driver stops at {found.cuda_major}; upgrade it"
+    _preload_cuda()
+    if provider == "tensorrt" and not gpu.tensorrt_version():
+        return "TensorRT 10 is not installed"
+    return None
+
+
+class Session:
+    def __init__(self, engine: Engine, role: str, largest: tuple[int, ...] | None) -> None:
+        members, self._provider = engine.archive.members, engine.provider
+        # A variant holds only the graphs that it changes.
+        name = f"{engine.precision}/{role}.onnx"
+        name = name if name in members else f"fp32/{role}.onnx"
+        options = _options(engine)
+        weights = members.get(f"{name}.data")
+        if weights is not None:
+            options.add_external_initializers_from_files_in_memory(
+                [f"{role}.onnx.data"], [weights], [len(weights)]
+            )
+        graph = members[name]
+        try:
+            self._session = onnxruntime.InferenceSession(
+                graph, options, providers=_providers(engine, name, largest), enable_fallback=False
+            )
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise InferenceError(f"ONNX Runtime cannot load it: {_gist(error)}") from None
+        self._session.disable_fallback()
+        self._check_provider()
+        self.inputs: list[Any] = self._session.get_inputs()
+        self.outputs: list[Any] = self._session.get_outputs()
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        return dict(self._session.get_modelmeta().custom_metadata_map)
+
+    def run(self, **inputs: Array) -> list[Array]:
+        try:
+            outputs: list[Array] = self._session.run(None, inputs)
+        except Exception as error:
+            raise InferenceError(f"inference failed: {_gist(error)}") from None
+        self._check_provider()
+        # NaN fails every threshold, so it would pass for an empty river.
+        if not all(np.isfinite(output).all() for output in outputs if output.dtype.kind == "f"):
+            raise InferenceError("the model gave NaN or infinity")
+        return outputs
+
+    def _check_provider(self) -> None:
+        if self._session.get_providers()[0] != PROVIDERS[self._provider]:
+            raise InferenceError(
+                f"ONNX Runtime could not start {self._provider}; install the [gpu] extra for its libraries"
+            )
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_threads() -> int:
+    return min(usable_cores(), 8)
+
+
+def _options(engine: Engine) -> Any:
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)  # Errors come as exceptions as well.
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    options.intra_op_num_threads = engine.threads or default_threads()
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between frames.
+    return options
+
+
+def _providers(
+    engine: Engine, name: str, largest: tuple[int, ...] | None
+) -> list[tuple[str, dict[str, Any]]]:
+    cuda = {
+        # An exhaustive search would be repeated for each camera's crop, at each start.
+        "cudnn_conv_algo_search": "HEURISTIC",
+        "arena_extend_strategy": "kSameAsRequested",
+        "use_tf32": 0,  # Full precision means the CPU's answer.
+    }
+    chain = [(PROVIDERS["cuda"], cuda), (PROVIDERS["cpu"], {})]
+    if engine.provider == "tensorrt":
+        return [(PROVIDERS["tensorrt"], tensorrt_options(engine, name, largest)), *chain]
+    return chain if engine.provider == "cuda" else chain[1:]
+
+
+def tensorrt_options(engine: Engine, name: str, largest: tuple[int, ...] | None) -> dict[str, Any]:
+    # TensorRT keys its engines by node names, so other weights under the same names would reuse one.
+    key = (engine.archive.digest, name, onnxruntime.__version__, gpu.tensorrt_version(), gpu.find_gpu())
+    home = os.environ.get("CACHE_DIRECTORY") or Path.home() / ".cache/interceptor"
+    folder = Path(home, "tensorrt", hashlib.sha256(repr(key).encode()).hexdigest()[:16])
+    folder.mkdir(parents=True, exist_ok=True)
+    options = {
+        "trt_fp16_enable": name.startswith("fp16/"),
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(folder),
+        "trt_timing_cache_enable": True,
+        "trt_timing_cache_path": str(folder),
+    }
+    if largest:  # One engine for every crop: a shape outside the profile would rebuild it in mid-run.
+        _, height, width, channels = largest
+        sizes = {"min": (32, 32), "opt": (max(32, height // 64 * 32), width), "max": (height, width)}
+        for bound, (h, w) in sizes.items():
+            options[f"trt_profile_{bound}_shapes"] = f"images:1x{h}x{w}x{channels}"
+    return options
+
+
+@cache
+def _preload_cuda() -> None:
+    if hasattr(onnxruntime, "preload_dlls"):  # NVIDIA's older Jetson wheels use the system's libraries.
+        onnxruntime.preload_dlls()
+
+
+def _gist(error: Exception) -> str:
+    return str(error).strip().splitlines()[0][-300:] if str(error).strip() else type(error).__name__

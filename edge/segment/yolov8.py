@@ -1,0 +1,122 @@
+"""YOLOv8 segmentation: Ultralytics' pre- and post-processing, in NumPy and OpenCV."""
+
+import ast
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Box, Rgb, SizeWH, cut_out, fit, size_of
+from edge.errors import UserError
+from edge.segment.classes import Role, find_roles
+from edge.segment.manifest import DEFAULT_MARGIN, Manifest
+from edge.segment.result import Instance, Segmentation
+from edge.segment.runtime import Engine, Session
+
+SETTINGS = {"confidence": 0.25, "iou": 0.7, "stride": 32}
+CHANNELS_LAST = "prototypes_nhwc"
+PADDING_GREY = 114
+
+
+class Yolov8:
+    def __init__(self, engine: Engine) -> None:
+        manifest = engine.archive.manifest
+        self._session = engine.open("model", largest=manifest and (1, manifest.size, manifest.size, 3))
+        self.manifest = manifest or _describe_plain(self._session)
+        self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
+        self._settings = SETTINGS | self.manifest.settings
+        self._input = self._session.inputs[0]
+        self._static_wh = _static_wh(self._session)
+
+    def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
+        return fit(frame_wh, self._static_wh or (self.manifest.size,) * 2)
+
+    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+        crop = self._crop(size_of(image), window)
+        predictions, prototypes = self._session.run(**{self._input.name: self._tensor(image, crop)})
+        if self._session.outputs[1].name != CHANNELS_LAST:
+            prototypes = prototypes.transpose(0, 2, 3, 1)
+        wanted = set(self._roles) & ({"trash", "barrier", "water"} if water else {"trash", "barrier"})
+        masks = {role: np.zeros(image.shape[:2], bool) for role in wanted}
+        instances, bounds = [], window.within(Box.whole(image))
+        for role, corners, weights in self._detections(predictions[0], wanted):
+            box = Box(*map(math.ceil, corners)).moved(crop.left, crop.top).within(bounds)
+            if box.empty:
+                continue
+            mask = _logits(prototypes[0], weights, box.moved(-crop.left, -crop.top), crop) > 0
+            masks[role][box.slices] |= mask
+            if role == "trash" and mask.any():
+                instances.append(Instance(box, mask))
+        return Segmentation(masks["trash"], masks.get("barrier"), masks.get("water"), instances)
+
+    def _crop(self, size_wh: SizeWH, window: Box) -> Box:
+        """The window, grown to the cells that the padded whole frame has, so that features line up."""
+        stride = int(self._settings["stride"])
+        padded = Box(0, 0, *(self._static_wh or size_wh)).snapped(stride)
+        left, top = (padded.right - size_wh[0]) // 2, (padded.bottom - size_wh[1]) // 2
+        crop = padded if self._static_wh else window.moved(left, top).snapped(stride).within(padded)
+        return crop.moved(-left, -top)
+
+    def _tensor(self, image: Rgb, crop: Box) -> Array:
+        pixels = cut_out(image, crop, PADDING_GREY)
+        if self._input.type == "tensor(uint8)":
+            return (cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA) if self._input.shape[3] == 4 else pixels)[None]
+        blob: Array = cv2.dnn.blobFromImage(pixels, 1 / 255)
+        return blob.astype(np.float16) if self._input.type == "tensor(float16)" else blob
+
+    def _detections(
+        self, predictions: Array, wanted: set[Role | None]
+    ) -> Iterator[tuple[Role | None, list[float], Array]]:
+        """Role, corners and mask weights of what survives suppression. `predictions` is (4 + C + M, N)."""
+        classes, confidence = len(self._roles), self._settings["confidence"]
+        rows = predictions[:, predictions[4 : 4 + classes].max(0) > confidence].T.astype(np.float32)
+        labels = rows[:, 4 : 4 + classes].argmax(1)
+        for label in np.unique(labels):
+            if self._roles[label] not in wanted:
+                continue
+            own = rows[labels == label]
+            boxes = np.c_[own[:, :2] - own[:, 2:4] / 2, own[:, 2:4]].tolist()
+            for index in cv2.dnn.NMSBoxes(boxes, own[:, 4 + label].tolist(), 0, self._settings["iou"]):
+                x, y, width, height = boxes[index]
+                yield self._roles[label], [x, y, x + width, y + height], own[index, 4 + classes :]
+
+
+def _logits(prototypes: Array, weights: Array, box: Box, crop: Box) -> Array:
+    """One instance's logits inside its box alone. `prototypes` is (h, w, M), over the crop."""
+    step = crop.size_wh[0] // prototypes.shape[1]
+    outer = box.grown(step).snapped(step).within(Box(0, 0, *crop.size_wh))
+    cells = prototypes[Box(*(edge // step for edge in outer)).slices]
+    logits = cv2.resize(np.einsum("yxm,m->yx", cells, weights), outer.size_wh)
+    return logits[box.moved(-outer.left, -outer.top).slices]
+
+
+def _static_wh(session: Session) -> SizeWH | None:
+    entry = session.inputs[0]
+    height, width = entry.shape[1:3] if entry.type == "tensor(uint8)" else entry.shape[2:]
+    return (width, height) if isinstance(width, int) and isinstance(height, int) else None
+
+
+def _describe_plain(session: Session) -> Manifest:
+    """A manifest from the metadata that Ultralytics writes, whose values are Python literals."""
+    metadata, again = session.metadata, "export it again with `interceptor export CHECKPOINT -o MODEL`"
+    if metadata.get("task") != "segment" or len(session.outputs) != 2:
+        raise UserError(f"this ONNX is not an Ultralytics segmentation model; {again}")
+    try:
+        names, sizes = (ast.literal_eval(metadata[key]) for key in ("names", "imgsz"))
+        arguments = ast.literal_eval(metadata.get("args", "{}"))
+        manifest = Manifest(
+            kind="yolov8",
+            classes=[str(names[index]) for index in range(len(names))],
+            size=max(sizes),
+            margin=None if _static_wh(session) else DEFAULT_MARGIN,
+            settings={"stride": int(metadata.get("stride", 32))},
+        )
+    except (KeyError, ValueError, SyntaxError, TypeError, RecursionError):
+        raise UserError(f"this ONNX lacks Ultralytics' class names or size; {again}") from None
+    if arguments.get("nms") or metadata.get("end2end") == "True":
+        raise UserError(f"this ONNX has suppression built in, which gives another layout; {again}")
+    batch, channels = session.inputs[0].shape[:2]
+    if channels != 3 or (isinstance(batch, int) and batch != 1):
+        raise UserError(f"this ONNX does not take one colour picture at a time; {again}")
+    return manifest

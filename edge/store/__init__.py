@@ -1,0 +1,1 @@
+"""Readings, their outbox and their pictures, on disk."""

@@ -1,0 +1,97 @@
+"""Opening the SQLite file: durable commits, and a schema that is brought up to date all at once."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, StaticPool, create_engine, event, exc, select
+
+from edge.errors import UserError
+from edge.store.schema import REVISION, facts
+
+DATABASE = "readings.db"
+
+
+def connect(path: Path, *, read_only: bool = False) -> Engine:
+    """An engine of one connection, which its user must not share between threads without a lock."""
+
+    def open_file() -> sqlite3.Connection:
+        uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        # The driver's own transactions leave CREATE TABLE out, so we begin them ourselves.
+        raw = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=2)
+        try:
+            _refuse_newer(raw, path)
+            if not read_only:
+                raw.execute("PRAGMA journal_mode=WAL")
+                raw.execute("PRAGMA synchronous=FULL")  # NORMAL can lose commits in a power cut.
+                raw.execute("PRAGMA journal_size_limit=8000000")
+        except BaseException:
+            raw.close()
+            raise
+        return raw
+
+    engine = create_engine("sqlite://", creator=open_file, poolclass=StaticPool)
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    return engine
+
+
+def migrate(db: Connection) -> None:
+    if revision(db) == REVISION:
+        return
+    from alembic import command, config  # Slow to import, and needed once a release.
+
+    settings = config.Config(attributes={"connection": db})
+    settings.set_main_option("script_location", "edge.store:migrations")
+    command.upgrade(settings, "head")
+
+
+@contextmanager
+def reading_only(data_dir: Path) -> Iterator[Connection]:
+    """A consistent view for a command that runs beside the daemon."""
+    path = data_dir / DATABASE
+    engine = connect(path, read_only=True)
+    try:
+        if not path.exists():
+            raise UserError(f"there is no database at {path} yet; `interceptor run` makes it")
+        with engine.begin() as db:
+            if revision(db) != REVISION:
+                raise UserError(f"{path} is not up to date; start `interceptor run` once to upgrade it")
+            yield db
+    except exc.DBAPIError as error:
+        raise UserError(f"cannot read {path}: {error.orig}. Are you the user that runs the daemon?") from None
+    finally:
+        engine.dispose()
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether the file is damaged, as opposed to full, locked or out of reach."""
+    cause = error.orig if isinstance(error, exc.DBAPIError) else error
+    return type(cause) is sqlite3.DatabaseError
+
+
+def revision(db: Connection) -> str | None:
+    return _revision(db.connection.driver_connection)
+
+
+def recall(db: Connection, key: str) -> Any:
+    return json.loads(db.scalar(select(facts.c.value).where(facts.c.key == key)) or "null")
+
+
+def remember(db: Connection, key: str, value: object) -> None:
+    db.execute(facts.insert().prefix_with("OR REPLACE"), {"key": key, "value": json.dumps(value)})
+
+
+def _revision(raw: Any) -> str | None:
+    if not raw.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
+        return None
+    row = raw.execute("SELECT version_num FROM alembic_version").fetchone()
+    return str(row[0]) if row else None
+
+
+def _refuse_newer(raw: sqlite3.Connection, path: Path) -> None:
+    found = _revision(raw)
+    if found and not (found.isdigit() and int(found) <= int(REVISION)):
+        raise UserError(f"{path} has schema {found}, from a newer release; upgrade interceptor-monitor")

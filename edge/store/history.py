@@ -1,0 +1,40 @@
+"""Questions about stored readings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from edge.reading import FIELDS, Reading
+from edge.store.schema import cameras, pictures, readings
+
+COLUMNS = [readings.c[name] for name in FIELDS]
+
+
+def as_reading(values: Any) -> Reading:
+    """From a row that starts with COLUMNS."""
+    return Reading(**dict(zip(FIELDS, values, strict=False)))
+
+
+def each_reading(db: Connection, since: str | None = None, camera: str | None = None) -> Iterator[Reading]:
+    """Oldest first, in constant memory."""
+    query = select(*COLUMNS).order_by(readings.c.captured_at, readings.c.n)
+    if since:
+        query = query.where(readings.c.captured_at >= since)
+    if camera:  # Compared as an expression, so that SQLite walks the time index and does not sort.
+        query = query.where(readings.c.camera.concat("") == camera)
+    return map(as_reading, db.execute(query).yield_per(1000))
+
+
+def latest(db: Connection, camera: str, *, good: bool = False) -> Reading | None:
+    pointer = cameras.c.latest_good if good else cameras.c.latest
+    query = select(*COLUMNS).join_from(cameras, readings, pointer == readings.c.n)
+    row = db.execute(query.where(cameras.c.name == camera)).first()
+    return as_reading(row) if row else None
+
+
+def kept_pictures(db: Connection, camera: str) -> list[tuple[Reading, str]]:
+    """Each reading that still has its picture, and the picture's path under `data_dir`."""
+    query = select(*COLUMNS, pictures.c.path).join_from(pictures, readings)
+    rows = db.execute(query.where(readings.c.camera == camera).order_by(readings.c.n))
+    return [(as_reading(row), row.path) for row in rows]

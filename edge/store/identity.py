@@ -1,0 +1,61 @@
+"""The `box` name, which must change whenever this database might repeat a `seq` that was already used."""
+
+import hashlib
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, func, select
+
+from edge.store.database import DATABASE, recall, remember
+from edge.store.schema import cameras, readings
+
+HIGH_WATER = "high-water"
+"""A file beside the database with its last row number. A database behind it is a restored copy."""
+
+
+def identify(db: Connection, data_dir: Path) -> str:
+    here = {"inode": (data_dir / DATABASE).stat().st_ino, "hardware": _hardware()}
+    known = recall(db, "box")
+    if known and _continues(known["inode"], known["hardware"], db, data_dir):
+        return str(known["name"])
+    name = uuid.uuid4().hex[:12]
+    remember(db, "box", {"name": name, **here})
+    db.execute(cameras.update().values(seq=0))
+    return name
+
+
+def mark_high_water(data_dir: Path, row: int) -> None:
+    # Overwritten in place, so that it needs no new space and a kill cannot leave it empty.
+    with suppress(OSError):
+        path = data_dir / HIGH_WATER
+        with path.open("r+" if path.exists() else "w") as file:
+            file.write(f"{row:<20}")
+
+
+def last_row(db: Connection) -> int:
+    return db.scalar(select(func.max(readings.c.n))) or 0
+
+
+def _continues(inode: int, hardware: list[str], db: Connection, data_dir: Path) -> bool:
+    reached = 0
+    with suppress(OSError, ValueError):
+        reached = int((data_dir / HIGH_WATER).read_text())
+    # A modem may not have woken yet, so one serial number in common is enough.
+    now = _hardware()
+    same_machine = not hardware or not now or bool(set(hardware) & set(now))
+    return same_machine and inode == (data_dir / DATABASE).stat().st_ino and reached <= last_row(db)
+
+
+def _hardware() -> list[str]:
+    """Digests of serial numbers that a cloned disk image does not carry with it."""
+    serials = []
+    with suppress(OSError):
+        serials.append(Path("/proc/device-tree/serial-number").read_bytes())
+    for interface in Path("/sys/class/net").glob("*"):
+        with suppress(OSError):
+            burned_in = (interface / "addr_assign_type").read_text().strip() == "0"
+            # Whole batches of USB modems share one address.
+            if burned_in and "/usb" not in str((interface / "device").resolve(strict=True)):
+                serials.append((interface / "address").read_bytes())
+    return sorted(hashlib.sha256(serial).hexdigest()[:16] for serial in serials)

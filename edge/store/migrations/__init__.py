@@ -1,0 +1,1 @@
+"""Alembic migrations, which the daemon runs at start, in one transaction."""

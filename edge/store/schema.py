@@ -1,0 +1,104 @@
+"""The tables. A change here needs a migration, and REVISION moved on to it."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+readings = Table(
+    "readings",
+    metadata,
+    Column("n", Integer, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("seq", Integer, nullable=False),
+    Column("site", Text, nullable=False),
+    Column("camera", Text, nullable=False),
+    Column("box", Text, nullable=False),
+    Column("captured_at", Text, nullable=False),
+    Column("time_sure", Boolean, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("detail", Text),
+    Column("coverage", Float),
+    Column("in_system_px", Integer),
+    Column("out_system_px", Integer),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("in_system_m2", Float),
+    Column("barrier_visible", Float),
+    Column("model", Text),
+    Column("variant", Text),
+    Column("geometry", Text),
+    Column("device", Text),
+    Column("file", Text),
+    Index("readings_by_id", "id", unique=True),
+    Index("readings_by_seq", "camera", "box", "seq", unique=True),
+    Index("readings_by_time", "captured_at"),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("n", Integer, primary_key=True),
+    Column("camera", Text, nullable=False),
+    Column("reading", Integer, ForeignKey("readings.n"), nullable=False),
+    # For a reading dated by an unsure clock: when it was taken, in seconds since that boot.
+    Column("boot", Text),
+    Column("uptime", Float),
+    Index("outbox_by_camera", "camera", "n"),
+    Index("outbox_by_reading", "reading", unique=True),
+    Index("outbox_by_boot", "boot", sqlite_where=text("boot IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+"""What the broker has not acknowledged yet. A row is deleted when it has."""
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("seq", Integer, nullable=False),
+    Column("latest", Integer, ForeignKey("readings.n")),
+    Column("latest_good", Integer, ForeignKey("readings.n")),
+)
+
+pictures = Table(
+    "pictures",
+    metadata,
+    Column("reading", Integer, ForeignKey("readings.n"), primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("kept_at", Float),  # Null until the clock is sure.
+    Index("pictures_by_age", "kept_at"),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("path", LargeBinary, primary_key=True),  # Bytes, since a file's name need not be valid text.
+    Column("size", BigInteger, nullable=False),
+    Column("mtime_ns", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("since", Float, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),  # JSON
+)

@@ -1,0 +1,196 @@
+"""The one writer of a `data_dir`."""
+
+import fcntl
+import logging
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from sqlalchemy import Connection, bindparam, exc, select
+
+from edge.capture.dropfolder import Upload
+from edge.clock import Clock, Moment
+from edge.config import StorageConfig
+from edge.errors import UserError
+from edge.reading import Reading, format_time
+from edge.store import history, outbox, pictures, schema
+from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
+from edge.store.identity import identify, last_row, mark_high_water
+from edge.store.salvage import finish_salvage, salvage
+
+log = logging.getLogger(__name__)
+
+
+class StoreError(Exception):
+    """Nothing was stored. Trying again later may work."""
+
+
+class Store:
+    def __init__(self, data_dir: Path, rules: StorageConfig) -> None:
+        self.data_dir, self._rules = data_dir, rules
+        self._lock = threading.RLock()
+        self._picture_problem: str | None = None
+        try:
+            data_dir.mkdir(parents=True, exist_ok=True)
+            self._claim = (data_dir / "lock").open("a")
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            finish_salvage(data_dir)
+            self._engine = connect(data_dir / DATABASE)
+            try:
+                self._prepare()
+            except (exc.DBAPIError, sqlite3.Error) as error:
+                if not is_damage(error):
+                    raise
+                self._recover()
+        except BlockingIOError:
+            self._claim.close()
+            raise UserError(f"another daemon is already using {data_dir}; stop it first") from None
+        except (OSError, exc.DBAPIError, sqlite3.Error) as error:
+            raise UserError(f"cannot store readings in data_dir {data_dir}: {_reason(error)}") from None
+        with self.transaction() as db:
+            last_sure = recall(db, "clock")
+        self.clock = Clock(Moment(**last_sure) if last_sure else None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._engine.dispose()
+            self._claim.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Raises StoreError. A damaged file has been replaced by then, so that the next try can work."""
+        with self._lock:
+            try:
+                with self._engine.begin() as db:
+                    yield db
+            except (exc.DatabaseError, sqlite3.Error) as error:
+                if is_damage(error):
+                    with suppress(OSError, exc.DBAPIError, sqlite3.Error):
+                        self._recover()
+                raise StoreError(_reason(error)) from error
+
+    def add(
+        self,
+        reading: Reading,
+        jpeg: bytes | None = None,
+        taken: Moment | None = None,
+        upload: Upload | None = None,
+    ) -> Reading | None:
+        """Commit a reading, its outbox row and its upload together. Returns None if it is already stored."""
+        now = self.clock.now()
+        keep = jpeg and self._rules.keep_pictures and self._has_room(len(jpeg))
+        with self.transaction() as db:
+            _note_uploads(db, reading.camera, [upload] if upload else [])
+            if _is_stored(db, reading.id):
+                return None
+            reading, row = self._insert(db, reading, now, live=reading.file is None)
+            outbox.enqueue(db, reading.camera, row, taken)
+            if keep:
+                entry = {"reading": row, "path": pictures.picture_path(reading)}
+                db.execute(schema.pictures.insert(), {**entry, "kept_at": now.wall if now.sure else None})
+            if now.sure:
+                remember(db, "clock", asdict(now))
+        mark_high_water(self.data_dir, row)
+        # After the commit, so that a kill cannot leave a file that pruning does not know of.
+        if jpeg and keep:
+            try:
+                pictures.write_picture(self.data_dir / pictures.picture_path(reading), jpeg)
+            except OSError as error:
+                self._picture_problem = f"pictures are not kept: {error.strerror}"
+        return reading
+
+    def skip_if_stored(self, reading_id: str, camera: str, upload: Upload) -> bool:
+        """Note an upload that has come again, and say whether it has."""
+        with self.transaction() as db:
+            if stored := _is_stored(db, reading_id):
+                _note_uploads(db, camera, [upload])
+            return stored
+
+    def uploads(self, camera: str) -> dict[str, Upload]:
+        table = schema.uploads
+        with self.transaction() as db:
+            rows = db.execute(select(table).where(table.c.camera == camera))
+            return {(path := os.fsdecode(row[1])): Upload(path, *row[2:]) for row in rows}
+
+    def note_uploads(self, camera: str, changed: list[Upload], gone: list[str]) -> None:
+        table = schema.uploads
+        with self.transaction() as db:
+            _note_uploads(db, camera, changed)
+            if gone:
+                forget = table.delete().where(table.c.camera == camera, table.c.path == bindparam("name"))
+                db.execute(forget, [{"name": os.fsencode(path)} for path in gone])
+
+    def prune(self) -> None:
+        more = True
+        while more:  # The lock is let go between batches, so that a reading never waits for long.
+            with self.transaction() as db:
+                more = pictures.prune(db, self.data_dir, self._rules, self.clock.now())
+
+    @property
+    def warnings(self) -> list[str]:
+        damaged = sorted(path.name for path in self.data_dir.glob("damaged-*"))
+        texts = [f"a damaged database was set aside in {name}; delete that to clear this" for name in damaged]
+        return [*texts[:3], *filter(None, [self._picture_problem])]
+
+    def _prepare(self) -> None:
+        with self._engine.begin() as db:
+            migrate(db)
+            self.box = identify(db, self.data_dir)
+            row = last_row(db)
+        mark_high_water(self.data_dir, row)
+
+    def _recover(self) -> None:
+        self._engine.dispose()
+        aside = salvage(self.data_dir)
+        log.error("the database was damaged: it is now in %s, and what could be read was kept", aside)
+        self._prepare()
+
+    def _has_room(self, needed: int) -> bool:
+        if pictures.free_bytes(self.data_dir) < self._rules.min_free:
+            self.prune()
+        room = pictures.free_bytes(self.data_dir) >= max(self._rules.min_free, needed)
+        self._picture_problem = None if room else "free disk is under min_free, so pictures are not kept"
+        return room
+
+    def _insert(self, db: Connection, reading: Reading, now: Moment, *, live: bool) -> tuple[Reading, int]:
+        table = schema.cameras
+        known = db.execute(select(table).where(table.c.name == reading.camera)).first()
+        pointers = known._asdict() if known else {"name": reading.camera, "seq": 0}
+        pointers["seq"] += 1
+        reading = replace(reading, seq=pointers["seq"], box=self.box)
+        row = db.execute(schema.readings.insert(), vars(reading)).lastrowid
+        for pointer in ("latest", "latest_good") if reading.status == "ok" else ("latest",):
+            if live or _supersedes(
+                reading, history.latest(db, reading.camera, good=pointer != "latest"), now
+            ):
+                pointers[pointer] = row
+        db.execute(table.insert().prefix_with("OR REPLACE"), pointers)
+        return reading, row
+
+
+def _supersedes(upload: Reading, latest: Reading | None, now: Moment) -> bool:
+    """A late upload only fills in history. Where times cannot be compared, the last to arrive is newest."""
+    if not latest or not (upload.time_sure and latest.time_sure):
+        return True
+    in_the_future = now.sure and latest.captured_at > format_time(now.wall + 3600)
+    return in_the_future or upload.captured_at >= latest.captured_at
+
+
+def _is_stored(db: Connection, reading_id: str) -> bool:
+    return db.scalar(select(schema.readings.c.n).where(schema.readings.c.id == reading_id)) is not None
+
+
+def _note_uploads(db: Connection, camera: str, uploads: list[Upload]) -> None:
+    if uploads:
+        rows = [{**asdict(upload), "camera": camera, "path": os.fsencode(upload.path)} for upload in uploads]
+        db.execute(schema.uploads.insert().prefix_with("OR REPLACE"), rows)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    return str(error.orig if isinstance(error, exc.DBAPIError) else error)

@@ -1,0 +1,49 @@
+"""Durations, sizes and hours of the day, as people write them."""
+
+import re
+from dataclasses import dataclass
+from datetime import time
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_BYTES = {"MB": 10**6, "GB": 10**9}
+_NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
+
+
+def parse_duration(text: object) -> float:
+    """Seconds in "90s", "15m", "1h30m" or "30d"."""
+    if not isinstance(text, str) or not re.fullmatch(rf"\s*(?:{_NUMBER} ?[smhd]\s*){{1,4}}", text):
+        raise ValueError('write a number and a unit (s, m, h or d) in quotes, such as "15m"')
+    parts = re.findall(rf"({_NUMBER}) ?([smhd])", text)
+    return sum(float(number) * _SECONDS[unit] for number, unit in parts)
+
+
+def parse_size(text: object) -> int:
+    """Bytes in "500MB" or "2GB"."""
+    match = re.fullmatch(rf"({_NUMBER}) ?(MB|GB)", text.strip().upper()) if isinstance(text, str) else None
+    if not match:
+        raise ValueError('write a number and MB or GB in quotes, such as "500MB"')
+    return round(float(match[1]) * _BYTES[match[2]])
+
+
+@dataclass(frozen=True)
+class Hours:
+    """A daily span, both ends included, which may run past midnight."""
+
+    start: time
+    end: time
+
+    @classmethod
+    def parse(cls, text: object) -> "Hours":
+        clock = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
+        match = re.fullmatch(rf"{clock} ?- ?{clock}", text.strip()) if isinstance(text, str) else None
+        if not match:
+            raise ValueError('write the first and last time of day, such as "06:00-19:00"')
+        h0, m0, h1, m1 = map(int, match.groups())
+        if (h0, m0) == (h1, m1):
+            raise ValueError("the two times are equal; leave the key out to capture all day")
+        return cls(time(h0 % 24, m0), time(h1, m1) if h1 < 24 else time.max)
+
+    def __contains__(self, moment: time) -> bool:
+        if self.start < self.end:
+            return self.start <= moment <= self.end
+        return moment >= self.start or moment <= self.end

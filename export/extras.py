@@ -1,0 +1,17 @@
+"""Naming the install line when a command's libraries are missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from edge.errors import UserError
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"this command needs {error.name}, which comes with the extra interceptor-monitor[{extra}]. "
+            f'In a clone of the project, run: pip install ".[{extra}]"'
+        ) from None

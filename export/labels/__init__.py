@@ -1,0 +1,1 @@
+"""One reader for RIPTSeg, COCO, YOLO-seg and LabelMe labels."""

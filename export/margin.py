@@ -1,0 +1,70 @@
+"""Measuring how much of the frame around a region a model needs to see."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from edge.arrays import size_of
+from edge.measure.geometry import Geometry
+from edge.measure.layout import lay_out
+from edge.segment.manifest import Agreement
+from export.verify import Trial, agreement, describe, progress
+
+log = logging.getLogger(__name__)
+
+MARGIN_IOU = 0.95
+"""docs/models.md has the accuracy that was measured on each side of this limit."""
+_MARGINS = (32, 64, 96, 128, 192, 256)
+
+SAMPLE_REGIONS = tuple(
+    Geometry(((left, top), (right, top), (right, bottom), (left, bottom)))
+    for left, top, right, bottom in (
+        (0, 0.6, 1, 1),
+        (0.18, 0.5, 1, 1),
+        (0, 0.3, 1, 0.7),
+        (0.2, 0.25, 0.8, 0.92),
+        (0, 0.5, 0.82, 1),
+    )
+)
+"""Each is about 40% of the frame, as the paper's six are."""
+
+
+def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
+    """Start from the draft's margin. Narrow it while the crop agrees with the whole frame, or else widen it."""
+    start = trial.draft.manifest.margin
+    assert start is not None
+    regions = [region for region in regions if region.roi] or SAMPLE_REGIONS
+    chosen: tuple[int | None, Agreement | None] = (None, None)
+    found = _crop_agreement(trial, regions, start)
+    if found is None:
+        log.warning("the crop margin stays at %d px, unmeasured: the regions hold no trash", start)
+        return
+    narrowing = found.iou >= MARGIN_IOU
+    if narrowing:
+        chosen = (start, found)
+    for margin in (
+        [m for m in _MARGINS[::-1] if m < start] if narrowing else [m for m in _MARGINS if m > start]
+    ):
+        found = _crop_agreement(trial, regions, margin)
+        safe = found is not None and found.iou >= MARGIN_IOU
+        if safe:
+            chosen = (margin, found)
+        if safe != narrowing:
+            break
+    trial.draft.update(margin=chosen[0], margin_agreement=chosen[1])
+    if chosen[1]:
+        log.info("crop margin %d px: against the whole frame, %s", chosen[0], describe(chosen[1]))
+    else:
+        log.info("no crop agrees with the whole frame, so the model will be shown all of it")
+
+
+def _crop_agreement(trial: Trial, regions: Sequence[Geometry], margin: int) -> Agreement | None:
+    model, pairs = replace(trial.models["fp32"], margin=margin), []
+    for index, image in enumerate(progress(trial.images, f"margin {margin}")):
+        # Few frames get more regions each.
+        for turn in range(min(len(regions), -(-48 // len(trial.images)))):
+            layout = lay_out(regions[(index + turn) % len(regions)], size_of(image))
+            box = layout.box.slices
+            cropped = model.segment(image, layout.box).trash
+            pairs.append((trial.expected[index][box] & layout.region[box], cropped[box] & layout.region[box]))
+    return agreement(pairs)

@@ -1,0 +1,72 @@
+"""Writing the model file."""
+
+import io
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.errors import UserError
+from edge.segment.archive import MANIFEST, Archive
+from edge.segment.manifest import Manifest, Precision, Variant
+from edge.segment.model import Model, start
+from edge.segment.runtime import Engine
+
+
+@dataclass
+class Draft:
+    """A model under construction, which can be run exactly as the box will run it."""
+
+    manifest: Manifest
+    members: dict[str, bytes] = field(default_factory=dict)
+
+    def update(self, **fields: Any) -> None:
+        self.manifest = self.manifest.model_copy(update=fields)
+
+    def set_variant(self, precision: Precision, variant: Variant) -> None:
+        """A variant that is not enabled keeps its record, and loses its graphs."""
+        self.update(variants={**self.manifest.variants, precision: variant})
+        if not variant.enabled:
+            self.members = {
+                name: data for name, data in self.members.items() if not name.startswith(precision)
+            }
+
+    def add_array(self, name: str, array: Array) -> None:
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        self.members[name] = buffer.getvalue()
+
+    def start(self, precision: Precision = "fp32") -> Model:
+        return start(Engine(Archive(self.manifest, self.members), precision, "cpu"))
+
+    def write(self, path: Path) -> None:
+        with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1), **self.members}.items():
+                archive.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
+
+
+def check_output(path: Path, *inputs: Path) -> None:
+    """Fail now, and not after the work is done."""
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UserError(f"{path} is also the input; name another file with -o")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise UserError(f"cannot write to {path.parent}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` in one step, so a daemon never sees half a model."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        scratch = Path(folder, path.name)
+        yield scratch
+        with scratch.open("rb") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)

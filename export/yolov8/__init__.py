@@ -1,0 +1,1 @@
+"""Ultralytics checkpoints: loading, finetuning and conversion."""
