@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-
 import numpy as np
 from PIL import Image
 from tqdm import tqdm
@@ -144,9 +143,8 @@ def _read_mask(path: Path, sample: Sample) -> Mask:
     # Values as stored, since a palette's entry 1 may be any colour, and a grey level of 1 is trash too.
     with suppress(OSError, SyntaxError), Image.open(io.BytesIO(data), formats=["PNG"]) as image:
         values = np.asarray(image)
-        mask: Mask = (
-            values != 0 if values.ndim == 2 else values[..., : 3 if values.shape[2] > 2 else 1].any(2)
-        )
+        colours = values[..., None] if values.ndim == 2 else values[..., : 3 if values.shape[2] > 2 else 1]
+        mask = np.asarray(colours.any(2))
         (width, height), (frame_width, frame_height) = size_of(mask), sample.size_wh
         if abs(width * frame_height / (height * frame_width) - 1) > 0.02 and size_of(mask) != PAPER_WH:
             raise UserError(

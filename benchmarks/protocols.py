@@ -38,7 +38,7 @@ class Deployed:
         outcome = self._pipeline.read(self._cameras[location], Shot("bench", 0, False, data))
         if outcome.reading.status == "error":
             raise UserError(f"the model failed: {outcome.reading.detail}")
-        return outcome.measurement and outcome.measurement.in_system
+        return outcome.measurement.in_system if outcome.measurement else None
 
 
 class Paper:

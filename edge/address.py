@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Address:
         """Raises a ValueError that quotes no part of the URL."""
         if not isinstance(url, str) or url.strip().partition("://")[0].lower() not in schemes:
             raise ValueError("start the URL with " + " or ".join(f"{s}://" for s in schemes))
+        parts: SplitResult | None
         try:
             parts = urlsplit(url.strip())
             port = parts.port

@@ -233,7 +233,7 @@ class CameraConfig(Login):
 
 class Config(Section):
     site: Name
-    data_dir: FilePath = Field("data", validate_default=True)  # type: ignore[assignment]
+    data_dir: FilePath = Field("data", validate_default=True)
     model: ModelConfig = ModelConfig.model_construct()
     mqtt: MqttConfig | None = None
     storage: StorageConfig = StorageConfig.model_construct()

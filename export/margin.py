@@ -12,8 +12,8 @@ from export.verify import Trial, agreement, describe, progress
 
 log = logging.getLogger(__name__)
 
-MARGIN_IOU = 0.95
-"""docs/models.md has the accuracy that was measured on each side of this limit."""
+KEEP_IOU, NARROW_IOU = 0.94, 0.98
+"""It takes better evidence to narrow the margin than to keep it. docs/models.md has the measurements."""
 _MARGINS = (32, 64, 96, 128, 192, 256)
 
 SAMPLE_REGIONS = tuple(
@@ -30,7 +30,7 @@ SAMPLE_REGIONS = tuple(
 
 
 def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
-    """Start from the draft's margin. Narrow it while the crop agrees with the whole frame, or else widen it."""
+    """Narrow the draft's margin while the crop agrees with the whole frame, or else widen it."""
     start = trial.draft.manifest.margin
     assert start is not None
     regions = [region for region in regions if region.roi] or SAMPLE_REGIONS
@@ -39,14 +39,14 @@ def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
     if found is None:
         log.warning("the crop margin stays at %d px, unmeasured: the regions hold no trash", start)
         return
-    narrowing = found.iou >= MARGIN_IOU
+    narrowing = found.iou >= KEEP_IOU
     if narrowing:
         chosen = (start, found)
     for margin in (
         [m for m in _MARGINS[::-1] if m < start] if narrowing else [m for m in _MARGINS if m > start]
     ):
         found = _crop_agreement(trial, regions, margin)
-        safe = found is not None and found.iou >= MARGIN_IOU
+        safe = found is not None and found.iou >= (NARROW_IOU if narrowing else KEEP_IOU)
         if safe:
             chosen = (margin, found)
         if safe != narrowing:

@@ -48,7 +48,7 @@ class Draft:
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1), **self.members}.items():
+            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.members}.items():
                 archive.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
 
 

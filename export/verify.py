@@ -21,8 +21,8 @@ from export.package import Draft
 log = logging.getLogger(__name__)
 
 SOURCE_IOU = 0.98
-VARIANT_IOU = 0.85
-VARIANT_AREA_ERROR = 0.10
+VARIANT_IOU = 0.92
+VARIANT_AREA_ERROR = 0.07
 """docs/models.md has the accuracy that was measured on each side of these two limits."""
 LEAST_FRAMES = 4
 """With trash in them, and not calibrated on, to judge a variant by."""
@@ -52,13 +52,12 @@ def describe(found: Agreement) -> str:
 
 def against_source(model: Model, reference: Callable[[Rgb], Mask], images: Sequence[Rgb]) -> Agreement | None:
     """Raises UserError if our masks are not the source model's."""
-    # Frames that we find empty are tried too, in case that is our mistake.
-    pairs = []
-    for image in progress(spread(images, _SOURCE_FRAMES), "comparing with the source"):
-        pairs.append((reference(image), model.segment(image).trash))
-    rest = iter(images if len(images) > _SOURCE_FRAMES else ())
-    while not agreement(pairs) and (image := next(rest, None)) is not None:
-        pairs.append((reference(image), model.segment(image).trash))
+    tried = spread(range(len(images)), _SOURCE_FRAMES)
+    pairs: list[tuple[Mask, Mask]] = []
+    for index in tqdm([*tried, *sorted(set(range(len(images))) - set(tried))], "verifying", leave=False, disable=None):
+        if index not in tried and agreement(pairs):  # The rest are needed only if those were empty.
+            break
+        pairs.append((reference(images[index]), model.segment(images[index]).trash))
     found = agreement(pairs)
     if found is None:
         log.warning(

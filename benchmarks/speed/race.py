@@ -94,7 +94,7 @@ def _contenders(
 
         given = [open_archive(model).manifest for model in models]
         twin = next((manifest for manifest in given if manifest and manifest.kind == "yolov8"), None)
-        converter = Converter(checkpoint, twin and twin.trash_class, twin and twin.size)
+        converter = Converter(checkpoint, twin.trash_class, twin.size) if twin else Converter(checkpoint)
         bounds = (converter.manifest.size,) * 2
         images = [sample.pixels(fit(sample.size_wh, bounds)) for sample in spread(train, _CALIBRATION_FRAMES)]
         if not models:

@@ -1,5 +1,6 @@
 """Ultralytics on the same weights, at its best: equal threads, no padding to a square, and no water masks."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,6 +22,9 @@ from edge.measure.layout import lay_out
 from edge.segment.classes import Role, find_roles
 from edge.segment.manifest import Manifest
 from export.yolov8.checkpoint import export_as, load_checkpoint, predict
+
+# OpenVINO and NNCF report their use unless this package is missing.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 class UltralyticsPeer:

@@ -67,7 +67,9 @@ class DropFolder:
 
     def _scan(self, now: Moment, denied: list[str]) -> list[Upload]:
         """Look at names, sizes and times alone: no file is opened."""
-        finished, changed, present = [], [], set()
+        finished: list[Upload] = []
+        changed: list[Upload] = []
+        present = set()
         for path, status in walk(self._folder, denied=denied):
             upload, age = self._known.get(path), now.wall - status.st_mtime
             if not upload or (upload.size, upload.mtime_ns) != (status.st_size, status.st_mtime_ns):

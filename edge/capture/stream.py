@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video import VideoFrame, VideoStream
+from av.video.codeccontext import VideoCodecContext
 
 from edge.capture.limits import MAX_IMAGE_PIXELS, Unreachable
 
@@ -21,6 +23,9 @@ _RTSP = {
 }
 # The driver takes the nearest size that the camera has, which for this one is its largest.
 _USB = {"video_size": "8192x8192"}
+_MAX_SLICES = 64
+_NO_COLOUR_IS_THIS_LOW = 16
+"""In both chroma planes at once. The purest green is at 44 and 21."""
 _EXPOSURE_SECONDS = 1.5
 """A USB camera starts cold, and its first frames are too dark or too bright."""
 
@@ -38,18 +43,36 @@ def grab_frame(url: str) -> bytes:
 def first_key_frame(container: InputContainer, after_seconds: float) -> bytes:
     """Decoding from between key frames can give flat grey with no error, so nothing else is decoded."""
     stream, ready = _video(container), time.monotonic() + after_seconds
+    pieces: list[bytes] = []
     for packet in container.demux(stream):
         if not packet.is_keyframe or packet.is_corrupt or time.monotonic() < ready:
+            pieces.clear()
             continue
-        try:
-            # Draining gives the frame at once, where reordering would hold it back.
-            frames = [*stream.codec_context.decode(packet), *stream.codec_context.decode(None)]
-        except av.FFmpegError:
-            frames = []
-        if frames and not frames[0].is_corrupt:
-            return _as_ppm(frames[0])
-        stream.codec_context.flush_buffers()
+        # A camera that repeats its headers between slices has each slice arrive as a packet of its own.
+        pieces = [*pieces[-_MAX_SLICES:], bytes(packet)]
+        for data in dict.fromkeys([pieces[-1], b"".join(pieces)]):
+            if frame := _whole_frame(stream, data):
+                return _as_ppm(frame)
     raise Unreachable("the stream ended before a whole key frame")
+
+
+def _whole_frame(stream: VideoStream, data: bytes) -> VideoFrame | None:
+    source = stream.codec_context
+    decoder = source
+    if source.name in ("h264", "hevc"):
+        # A missing slice is no error to FFmpeg. A new decoder that conceals nothing leaves it all zeros.
+        decoder = cast(VideoCodecContext, av.CodecContext.create(source.name, "r"))
+        decoder.extradata, decoder.options = source.extradata, {**_STRICT, "ec": "0"}
+    try:
+        # Draining gives the frame at once, where reordering would hold it back.
+        frames = [*decoder.decode(av.Packet(data)), *decoder.decode(None)]
+    except av.FFmpegError:
+        frames = []
+    decoder.flush_buffers()
+    if not frames or frames[0].is_corrupt:
+        return None
+    _, blue, red = frames[0].to_ndarray(format="yuv444p")
+    return None if (np.maximum(blue, red) <= _NO_COLOUR_IS_THIS_LOW).any() else frames[0]
 
 
 def video_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:

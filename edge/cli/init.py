@@ -19,4 +19,5 @@ def init(path: Path | None, config_path: Path) -> None:
         raise UserError(f"{path} already exists; name another file with -c")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(resources.files("edge.cli").joinpath("template.toml").read_bytes())
+    (path.parent / "uploads").mkdir(exist_ok=True)  # The config's first camera is this drop folder.
     click.echo(f"Wrote {path}. Set the camera's source, then run: interceptor check -c {path}", err=True)

@@ -30,7 +30,7 @@ def draw_river(fill: float, seed: int) -> Rgb:
     picture[mat | strays | litter] = TRASH
     cv2.polylines(picture, [line], False, BOOM, 12)
     relief = np.where(river, 4 * _noise(rng, 120) + 5 * mat * _noise(rng, 300), 9 * _noise(scenery, 90))
-    return (picture + relief[..., None]).clip(0, 255).astype(np.uint8)
+    return np.asarray((picture + relief[..., None]).clip(0, 255), np.uint8)
 
 
 def _pixels(points: Points) -> Array:

@@ -89,4 +89,4 @@ def visible_share(trash: Mask, band: Band, boom: Boom) -> float | None:
 
 def _centroid(mask: Mask) -> Array:
     moments = cv2.moments(np.ascontiguousarray(mask).view(np.uint8), binaryImage=True)
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return np.array([moments[key] / moments["m00"] for key in ("m10", "m01")])

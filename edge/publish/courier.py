@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from edge.clock import has_time_service
 from edge.config import Config
-from edge.publish.delivery import Delivery, SizeLimit
+from edge.publish.delivery import Delivery
 from edge.publish.link import Ack, Broker, Incoming, Link, LinkClosed, LinkError
+from edge.publish.refusals import Refusals
 from edge.publish.topics import Resend, Topics, state_payload
 from edge.reading import to_json
 from edge.schedule import next_capture
@@ -28,6 +29,7 @@ _POLL_SECONDS = 0.1
 _HEALTH_SECONDS = 5.0
 _FAREWELL_SECONDS = 1.5
 _MAX_BACKOFF_SECONDS = 30.0
+_STEADY_SECONDS = 10.0
 
 
 class Courier:
@@ -38,8 +40,7 @@ class Courier:
         self._topics = Topics(f"{broker.config.topic_prefix}/{config.site}")
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
         self._news, self._leaving, self._sending = threading.Event(), threading.Event(), threading.Event()
-        self._retained = {self._topics.status: "online"}
-        self._limit, self._wary = SizeLimit(), False
+        self._refusals = Refusals()
         self._patience, self._patient_until = CLOCK_PATIENCE_SECONDS, 0.0
         self._longest_backoff, self._backoff = _MAX_BACKOFF_SECONDS, 0.0
         self._health_due, self._shown_backlog = 0.0, 0
@@ -96,30 +97,28 @@ class Courier:
             self._leaving.wait(self._backoff * random.uniform(0.5, 1))
 
     def _serve(self, link: Link) -> None:
-        delivery = Delivery(link, self._store, self._topics, self._limit, wary=self._wary)
+        delivery = Delivery(link, self._store, self._topics, self._refusals)
         log.info("connected to %s", self._broker.address)
         link.subscribe(self._topics.of_camera("+", "resend"))
+        delivery.offer(self._topics.status, "online")
         self._patient_until = self._patient_until or time.monotonic() + self._patience
-        self._health_due = 0.0
+        self._health_due, started = 0.0, time.monotonic()
         self._news.set()
         try:
-            while not self._leaving.is_set():
-                if self._step(link, delivery) and self._until_idle:
-                    break
+            while not self._leaving.is_set() and not (self._step(delivery) and self._until_idle):
+                self._listen(link, delivery)
             self._say_farewell(link, delivery)
         except LinkClosed:
-            self._wary = bool(delivery.in_flight)
-            if len(delivery.in_flight) == 1 and delivery.accepted:
-                self._limit.hung_up_on(*delivery.in_flight.values())
+            delivery.on_hang_up()
             raise
         finally:
-            if delivery.accepted > len(self._retained):  # A broker that drops us at once earns no haste.
+            if time.monotonic() - started > _STEADY_SECONDS:  # A broker that drops us at once earns no haste.
                 self._backoff, self._problem = 0.0, None
             with suppress(StoreError):
                 delivery.record(force=True)
 
-    def _step(self, link: Link, delivery: Delivery) -> bool:
-        """Send what is due, retained topics first, then listen. Returns whether nothing is left to do."""
+    def _step(self, delivery: Delivery) -> bool:
+        """Send what is due. Returns whether nothing is left to do."""
         holding = False
         try:
             if self._news.is_set():
@@ -127,21 +126,16 @@ class Courier:
                 holding = self._take_news(delivery)
             if time.monotonic() >= self._health_due:
                 self._refresh_health(delivery)
-            delivery.send_retained(self._retained)
             if not holding:
                 self._sending.set()
-                delivery.send_readings()
+            delivery.send(readings=not holding)
             if delivery.record() and delivery.idle and self._shown_backlog:
                 self._health_due = 0.0
         except StoreError:  # The daemon reports it in `health`, which must still go out.
             self._news.set()
             self._refresh_health(delivery)
-            delivery.send_retained(self._retained)
-            holding = True
-        if self._until_idle and not holding and delivery.idle and not self._news.is_set():
-            return True
-        self._listen(link, delivery)
-        return False
+            delivery.send(readings=False)
+        return delivery.idle and not self._news.is_set()
 
     def _listen(self, link: Link, delivery: Delivery) -> None:
         for event in link.poll(_POLL_SECONDS):
@@ -164,14 +158,14 @@ class Courier:
                 if latest := history.latest(db, camera.name):
                     good = history.latest(db, camera.name, good=True)
                     state = state_payload(latest, good, next_capture(camera, now.wall))
-                    self._retained[self._topics.of_camera(camera.name, "state")] = to_json(state)
+                    delivery.offer(self._topics.of_camera(camera.name, "state"), to_json(state))
         delivery.look_at_outbox()
         return holding
 
     def _refresh_health(self, delivery: Delivery) -> None:
         health = self._health()
         health["warnings"] = [*health["warnings"], *delivery.warnings]
-        self._retained[self._topics.health] = to_json(health)
+        delivery.offer(self._topics.health, to_json(health))
         self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health["backlog"]
 
     def _on_request(self, message: Incoming) -> None:
@@ -195,12 +189,9 @@ class Courier:
         with suppress(StoreError):
             delivery.record(force=True)
         self._refresh_health(delivery)
-        last_words = {
-            self._topics.status: self._farewell,
-            self._topics.health: self._retained[self._topics.health],
-        }
+        delivery.offer(self._topics.status, self._farewell)
         while time.monotonic() < deadline:
-            delivery.send_retained(last_words)
+            delivery.send(readings=False)
             if not delivery.in_flight:
                 link.close()
                 return

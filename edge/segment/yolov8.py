@@ -22,7 +22,7 @@ PADDING_GREY = 114
 class Yolov8:
     def __init__(self, engine: Engine) -> None:
         manifest = engine.archive.manifest
-        self._session = engine.open("model", largest=manifest and (1, manifest.size, manifest.size, 3))
+        self._session = engine.open("model", largest=(1, manifest.size, manifest.size, 3) if manifest else None)
         self.manifest = manifest or _describe_plain(self._session)
         self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
         self._settings = SETTINGS | self.manifest.settings
@@ -87,7 +87,7 @@ def _logits(prototypes: Array, weights: Array, box: Box, crop: Box) -> Array:
     step = crop.size_wh[0] // prototypes.shape[1]
     outer = box.grown(step).snapped(step).within(Box(0, 0, *crop.size_wh))
     cells = prototypes[Box(*(edge // step for edge in outer)).slices]
-    logits = cv2.resize(np.einsum("yxm,m->yx", cells, weights), outer.size_wh)
+    logits: Array = cv2.resize(np.einsum("yxm,m->yx", cells, weights), outer.size_wh)
     return logits[box.moved(-outer.left, -outer.top).slices]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, exc, select
 
@@ -159,7 +160,7 @@ class Store:
     def _insert(self, db: Connection, reading: Reading, now: Moment, *, live: bool) -> tuple[Reading, int]:
         table = schema.cameras
         known = db.execute(select(table).where(table.c.name == reading.camera)).first()
-        pointers = known._asdict() if known else {"name": reading.camera, "seq": 0}
+        pointers: dict[str, Any] = known._asdict() if known else {"name": reading.camera, "seq": 0}
         pointers["seq"] += 1
         reading = replace(reading, seq=pointers["seq"], box=self.box)
         row = db.execute(schema.readings.insert(), vars(reading)).lastrowid

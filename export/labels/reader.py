@@ -70,7 +70,8 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def _read_files(files: list[Path], pictures: list[Path]) -> tuple[list[Sample], list[str]]:
-    by_name, samples, declared = defaultdict(list), {}, []
+    by_name, samples = defaultdict(list), {}
+    declared: list[str] = []
     for picture in pictures:
         by_name[picture.name].append(picture)
     for path in files:

@@ -55,7 +55,7 @@ def training_arguments(yolo: Any) -> dict[str, Any]:
 
 
 def export_as(yolo: Any, folder: Path, **options: Any) -> Path:
-    """Run Ultralytics' own exporter, which writes beside the checkpoint unless told that it lies elsewhere."""
+    """Run Ultralytics' own exporter, which writes beside wherever it believes the checkpoint to be."""
     yolo.model.pt_path = str(folder / "model.pt")
     with hushed():
         return Path(yolo.export(**{"device": "cpu", **options}))

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint servers
+
+demo: .venv/base
+	$(BIN)/interceptor demo $(ARGS)
+
+test: lint servers
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+servers:
+	tests/install-servers.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/test: pyproject.toml tests/constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -c tests/constraints.txt -e ".[test]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Real servers and made-up inputs for the tests."""

@@ -1,0 +1,122 @@
+"""A site in a folder, driven through the real command."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.capture.decode import encode_jpeg
+from edge.config import load_config
+from edge.demo import river
+from edge.errors import UserError
+from edge.store.database import reading_only
+from edge.store.history import each_reading
+from edge.store.outbox import backlog
+
+ROOT = Path(__file__).parents[2]
+COLOUR_MODEL = ROOT / "edge/demo/colour.onnx"
+COMMAND = [sys.executable, "-m", "edge"]
+RIVER = {"roi": river.ROI, "barrier": river.BARRIER, "upstream": river.UPSTREAM}
+
+
+def interceptor(*arguments, ok=True, **options):
+    result = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert "Traceback" not in result.stderr, result.stderr
+    assert ok is None or (result.returncode == 0) == ok, result.stdout + result.stderr
+    return result
+
+
+def river_jpeg(seed=0, fill=0.5):
+    return encode_jpeg(river.draw_river(fill, seed), 92)
+
+
+def png(image):
+    return cv2.imencode(".png", image[..., ::-1] if image.ndim == 3 else image)[1].tobytes()
+
+
+def painted(*patches):
+    """Open water at the colour model's own scale, with (colour, left, top, right, bottom) patches."""
+    image = np.full((540, 960, 3), river.WATER, np.uint8)
+    for colour, left, top, right, bottom in patches:
+        image[top:bottom, left:right] = colour
+    return image
+
+
+def toml(table):
+    return "".join(
+        f"{key} = {json.dumps(value, default=str)}\n" for key, value in table.items() if value is not None
+    )
+
+
+class Site:
+    def __init__(self, folder):
+        self.folder, self.uploads, self.data = folder, folder / "uploads", folder / "data"
+        self.config, self.log = folder / "interceptor.toml", folder / "daemon.log"
+        self.uploads.mkdir(parents=True)
+        self.daemons = []
+        self.configure()
+
+    def configure(self, *cameras, model=COLOUR_MODEL, **tables):
+        """Each camera gives only what differs from a drop folder over the drawn river."""
+        tables = {"model": model and (model if isinstance(model, dict) else {"path": model}), **tables}
+        text = 'site = "test"\n' + "".join(
+            f"[{name}]\n{toml(table)}" for name, table in tables.items() if table
+        )
+        for camera in cameras or [{}]:
+            usual = {"name": "north", "source": "uploads", "every": "1s", "timezone": "UTC", **RIVER}
+            text += f"[[camera]]\n{toml(usual | camera)}"
+        self.config.write_text(text)
+        return self
+
+    def load(self):
+        return load_config(self.config)
+
+    def upload(self, name, data, age=60):
+        path = self.uploads / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = path.with_name(".part")
+        scratch.write_bytes(data)
+        os.utime(scratch, (time.time() - age,) * 2)
+        return scratch.rename(path)
+
+    def upload_river(self, *numbers):
+        for n in numbers:
+            self.upload(f"{1_750_000_000 + 900 * n}.jpg", river_jpeg(n, 0.2 + n % 20 / 30))
+
+    def run(self, command, *arguments, **options):
+        return interceptor(command, "-c", self.config, *arguments, **options)
+
+    def once(self, *arguments, **options):
+        return self.run("run", "--once", *arguments, **options)
+
+    def analyze(self, *arguments):
+        return [json.loads(line) for line in self.run("analyze", *arguments).stdout.splitlines()]
+
+    def start(self, *arguments, command=COMMAND, **environment):
+        with self.log.open("a") as log:
+            process = subprocess.Popen(
+                [*command, "run", "-c", self.config, *arguments], stderr=log, env=os.environ | environment
+            )
+        self.daemons.append(process)
+        return process
+
+    def readings(self):
+        try:
+            with reading_only(self.data) as db:
+                return sorted((vars(r) for r in each_reading(db)), key=lambda r: (r["camera"], r["seq"]))
+        except UserError:
+            return []
+
+    def backlog(self):
+        with reading_only(self.data) as db:
+            return backlog(db)
+
+    def close(self):
+        for process in self.daemons:
+            process.kill()
+            process.wait()
