@@ -3,12 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
-from edge.cli.options import EXISTING, FILE
+from benchmarks.paper.plan import SECTIONS, Plan
+from edge.cli.options import EXISTING, FILE, FOLDER
 from edge.errors import UserError
-from export.cli import split_option, trash_class_option
+from export.cli import KINDS, given, location_option, split_option, trash_class_option
 from export.extras import needs_extra
 
 data_argument = click.argument("data", type=EXISTING)
@@ -59,6 +61,7 @@ def accuracy(
     "--model", "models", type=FILE, multiple=True, help="Our model. Default: the checkpoint, exported."
 )
 @split_option
+@location_option
 @click.option("--frames", type=click.IntRange(1), default=20, show_default=True, help="For each location.")
 @click.option("--threads", type=click.IntRange(1), help="For every path alike. Default: all cores, up to 8.")
 @trash_class_option
@@ -68,6 +71,7 @@ def speed(
     checkpoint: Path | None,
     models: tuple[Path, ...],
     split: str | None,
+    locations: tuple[str, ...],
     frames: int,
     threads: int | None,
     trash_class: str | None,
@@ -75,16 +79,62 @@ def speed(
 ) -> None:
     """Time JPEG bytes to coverage beside the peers, with each one's accuracy, start-up and memory."""
     with needs_extra("bench"):
+        from benchmarks.speed.plain_scoring import race_scoring
         from benchmarks.speed.race import race, report
         from edge.segment.runtime import default_threads
+        from export.frames import spread
         from export.labels.reader import read_labels
 
         dataset = read_labels(data, trash_class)
         about, results = race(
-            dataset, split or dataset.usual_split, checkpoint, models, frames, threads or default_threads()
+            dataset,
+            split or dataset.usual_split,
+            locations,
+            checkpoint,
+            models,
+            frames,
+            threads or default_threads(),
         )
     click.echo(report(about, results))
+    click.echo(race_scoring(dataset, spread(dataset.samples, 30)))
     _save(json_path, {"about": about, "paths": [asdict(result) for result in results]})
+
+
+@bench.command()
+@data_argument
+@click.option("-o", "--output", type=FOLDER, required=True, help="For the report, the models and the cache.")
+@click.option("--model", "kinds", type=click.Choice(KINDS), multiple=True, help="Only this kind of model.")
+@location_option
+@click.option(
+    "--table", "sections", type=click.Choice(list(SECTIONS)), multiple=True, help="Only this section."
+)
+@click.option("--frames", type=click.IntRange(1), help="Score only so many frames a location.")
+@click.option("--few-shot-frames", type=click.IntRange(1), help="The same, for the few-shot models alone.")
+@click.option(
+    "--candidates", type=click.IntRange(1, 5), help="Prompts to try at each location. The paper: 5."
+)
+@click.option(
+    "--percent", "percents", type=click.IntRange(10, 80), multiple=True, help="A training-set size to try."
+)
+@click.option("--sam", metavar="NAME", help=f"Default: {Plan.sam}")
+@click.option("--seggpt", metavar="NAME", help=f"Default: {Plan.seggpt}")
+@click.option("--matcher", metavar="NAME", help=f"Default: {Plan.matcher}")
+@click.option("--weights", metavar="FILE", help=f"YOLOv8's start. Default: {Plan.weights}")
+@click.option("--epochs", type=click.IntRange(1), help=f"For YOLOv8. Default: {Plan.epochs}")
+@click.option("--size", type=click.IntRange(64, 4096), help=f"For YOLOv8. Default: {Plan.size}")
+@click.option("--steps", type=click.IntRange(20), help=f"For dense. Default: {Plan.steps}")
+@trash_class_option
+@click.option("--dry-run", is_flag=True, help="Only say what the run will cost.")
+def paper(data: Path, output: Path, trash_class: str | None, dry_run: bool, **options: Any) -> None:
+    """Make the paper's tables and figures. Stop it at any time: the same command takes up where it left off."""
+    with needs_extra("bench"):
+        from benchmarks.paper.run import describe_cost, run_paper
+        from export.labels.reader import read_labels
+
+        dataset, plan = read_labels(data, trash_class), Plan(**given(options))
+        click.echo(describe_cost(dataset, plan), err=not dry_run)
+        if not dry_run:
+            click.echo(run_paper(dataset, plan, output))
 
 
 def _save(path: Path | None, figures: object) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from edge.capture.shot import Shot
 from edge.config import Config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
-from edge.measure.layout import Layout, downstream_axis
+from edge.measure.layout import Layout, downstream_axis, lay_out
 from edge.pipeline import Pipeline, measure_frame
 from edge.segment.model import Model
 
@@ -60,6 +61,11 @@ class Paper:
             return Layout(everywhere, everywhere, "centroid" if yolo else "none", downstream_xy=downstream)
 
         return measure_frame(Frame.parse(data), self.model, layout_on)[1].in_system
+
+
+def cut_by_site(model: Model, sites: Mapping[str, Geometry], location: str, data: bytes) -> Mask:
+    """The site's own region and barrier rule, without the frame checks."""
+    return measure_frame(Frame.parse(data), model, partial(lay_out, sites[location]))[1].in_system
 
 
 def _as_config(site: Geometry) -> dict[str, Any]:

@@ -133,12 +133,12 @@ def area_error(scores: Iterable[FrameScore]) -> float | None:
     return float(100 * np.abs(true - predicted).sum() / true.sum()) if true.any() else None
 
 
-def bootstrap(values: Sequence[float] | np.ndarray) -> tuple[float | None, float | None]:
-    """A seeded 95% interval for the mean, from resampling frames."""
-    if len(values) < 2:
+def bootstrap(*groups: Sequence[float] | np.ndarray) -> tuple[float | None, float | None]:
+    """A seeded 95% interval for the mean of the groups' means, from resampling each group's frames."""
+    if min(map(len, groups)) < 2:
         return None, None
     rng = np.random.default_rng(0)
-    means = np.concatenate([rng.choice(values, (100, len(values))).mean(1) for _ in range(20)])
+    means = [np.mean([rng.choice(own, (100, len(own))).mean(1) for own in groups], 0) for _ in range(20)]
     low, high = np.percentile(means, [2.5, 97.5])
     return float(low), float(high)
 

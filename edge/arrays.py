@@ -73,6 +73,10 @@ def fit(size_wh: SizeWH, bounds_wh: SizeWH) -> SizeWH:
     return max(1, round(size_wh[0] * scale)), max(1, round(size_wh[1] * scale))
 
 
+def at_most(size_wh: SizeWH, longest: int) -> SizeWH:
+    return size_wh if max(size_wh) <= longest else fit(size_wh, (longest, longest))
+
+
 def cut_out(image: Rgb, box: Box, fill: int) -> Rgb:
     """Copy a box out of an image, with grey level `fill` where the box overhangs it."""
     inside = box.within(Box.whole(image))

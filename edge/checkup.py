@@ -22,6 +22,7 @@ from edge.pipeline import Outcome, Pipeline
 from edge.publish.link import Ack, Broker, Link, LinkError
 from edge.reading import format_time
 from edge.segment import gpu
+from edge.segment.model import CPU_ONLY
 from edge.segment.runtime import unavailable
 from edge.store.database import DATABASE, reading_only
 from edge.store.outbox import backlog
@@ -105,7 +106,10 @@ def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterato
     model = pipeline.shelf.model(camera)
     yield Finding("ok", "model", f"{model.name}, {model.variant} on {model.device}")
     yield from (Finding("warn", "model", warning) for warning in model.warnings)
-    if model.device == "cpu" and config.model_for(camera).device == "auto" and gpu.gpu_is_fitted():
+    could_use_gpu = (
+        config.model_for(camera).device == "auto" and model.segmenter.manifest.kind not in CPU_ONLY
+    )
+    if model.device == "cpu" and could_use_gpu and gpu.gpu_is_fitted():
         reason = unavailable("cuda") or "see the warnings above"
         yield Finding("FAIL", "device", f'the GPU is unused: {reason}. To use the CPU, set device = "cpu"')
 

@@ -47,6 +47,12 @@ def to_json(record: dict[str, Any]) -> str:
     return json.dumps(record, separators=(",", ":"), allow_nan=False)
 
 
+def spreadsheet_cell(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"  # A spreadsheet would run it as a formula.
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 def format_time(epoch: float) -> str:
     """RFC 3339 in UTC. The width is fixed, so that text order is time order."""
     return datetime.fromtimestamp(epoch, timezone.utc).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -1,18 +1,29 @@
 """`interceptor export` and `interceptor train`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from edge.cli.options import EXISTING, FILE
 from export.extras import needs_extra
 
+KINDS = ("dense", "yolov8", "persam", "persam-f", "seggpt", "forest")
+
+location_option = click.option(
+    "--location", "locations", metavar="NAME", multiple=True, help="Only this location."
+)
 output_option = click.option("-o", "--output", type=FILE, required=True, help="The model file to write.")
 trash_class_option = click.option("--trash-class", metavar="NAME", help="The class to take as trash.")
 split_option = click.option("--split", metavar="NAME", help="A split of the data set, such as split_60_40.")
 size_option = click.option(
     "--size", type=click.IntRange(64, 4096), help="The longer side that frames are scaled to."
 )
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 @click.command()
@@ -56,3 +67,51 @@ def export(
     click.echo(f"Wrote {output}")
     if not frames and not plain:
         click.echo("With --frames DIR it is checked on your own river, and gains faster variants.", err=True)
+
+
+@click.command()
+@click.argument("labels", type=EXISTING)
+@output_option
+@click.option("--kind", type=click.Choice(KINDS), default=KINDS[0], show_default=True)
+@split_option
+@location_option
+@trash_class_option
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option(
+    "--encoder", metavar="NAME", help="dense: a timm model. persam, seggpt: a hub name or a folder."
+)
+@size_option
+@click.option("--steps", type=click.IntRange(20), help="dense: how long to train.")
+@click.option("--weights", metavar="FILE", help="yolov8: the checkpoint or architecture to start from.")
+@click.option("--epochs", type=click.IntRange(1), help="yolov8, persam-f: how long to train.")
+@click.option(
+    "--prompt", metavar="FRAME", multiple=True, help="persam, seggpt, forest: a frame to learn from."
+)
+@click.option("--prompts", type=click.IntRange(1), help="persam, seggpt, forest: or how many frames to take.")
+@click.option("--masks", type=click.IntRange(1), help="persam, seggpt: masks to take from each frame.")
+@click.option("--mfs", type=click.FloatRange(0, 1), help="persam: the mean similarity to stop at.")
+@click.option("--bmc", type=click.FloatRange(0.5, 1, max_open=True), help="seggpt: the mask cut-off.")
+@click.option("--patches", type=click.IntRange(1, 3), help="seggpt: cut each frame into N x N.")
+@click.option("--match", is_flag=True, default=None, help="seggpt: use the prompt most like each frame.")
+@click.option("--matcher", metavar="NAME", help="seggpt: the ViT that --match compares frames with.")
+def train(
+    labels: Path,
+    output: Path,
+    kind: str,
+    split: str | None,
+    locations: tuple[str, ...],
+    trash_class: str | None,
+    seed: int,
+    **options: Any,
+) -> None:
+    """Turn RIPTSeg, COCO, YOLO-seg or LabelMe labels into a verified model."""
+    with needs_extra("export"):
+        from export.labels.reader import read_labels
+        from export.package import check_output
+        from export.training import train_model
+
+        check_output(output, labels, Path(options["weights"] or labels))
+        for text in train_model(
+            read_labels(labels, trash_class), output, kind, split, locations, seed, given(options)
+        ):
+            click.echo(text)

@@ -1,9 +1,13 @@
-"""Naming the install line when a command's libraries are missing."""
+"""What a command needs beyond the base install: libraries, and pretrained weights."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from edge.errors import UserError
+
+
+class WeightsUnavailable(UserError):
+    """They cannot be had here. `bench paper` goes on without that model."""
 
 
 @contextmanager

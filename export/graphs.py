@@ -1,9 +1,9 @@
 """From torch modules to ONNX graphs, and from those to FP16."""
 
-import io
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
 
 import onnx
 import onnxslim
@@ -12,37 +12,54 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 OPSET = 17
 """Old enough for the ONNX Runtime and TensorRT of JetPack 6."""
+MAX_INLINE_BYTES = 1_900_000_000
 
 Axes = Mapping[str, Mapping[int, str]]
 
 
-def trace(
-    module: torch.nn.Module, inputs: Mapping[str, torch.Tensor], outputs: Sequence[str], axes: Axes, to: Any
-) -> None:
-    """Write a module's graph to a path or a buffer. `axes` names the dimensions that may vary."""
-    with torch.no_grad(), warnings.catch_warnings():
+def to_graph(
+    module: torch.nn.Module,
+    inputs: Mapping[str, torch.Tensor],
+    outputs: Sequence[str],
+    axes: Axes,
+    *,
+    slim: bool = True,
+) -> onnx.ModelProto:
+    """`axes` names the dimensions that may vary."""
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter(
             "ignore"
         )  # The tracer's guesses are moot: every export is checked by running it.
+        path = str(Path(folder, "graph.onnx"))
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),
-            to,
+            path,
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
         )
+        graph = onnx.load(path)
+    return onnxslim.slim(graph) if slim else graph
 
 
-def to_graph(
-    module: torch.nn.Module, inputs: Mapping[str, torch.Tensor], outputs: Sequence[str], axes: Axes
-) -> onnx.ModelProto:
-    buffer = io.BytesIO()
-    trace(module, inputs, outputs, axes, buffer)
-    graph: onnx.ModelProto = onnxslim.slim(onnx.load_from_string(buffer.getvalue()))
-    return graph
+def is_large(graph: onnx.ModelProto) -> bool:
+    return sum(len(tensor.raw_data) for tensor in graph.graph.initializer) > MAX_INLINE_BYTES
+
+
+def serialise(precision: str, graphs: Mapping[str, onnx.ModelProto]) -> dict[str, bytes]:
+    """Members for a model file. Weights too large for protobuf move to a member of their own."""
+    members = {}
+    for role, graph in graphs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            name = f"{role}.onnx"
+            onnx.save(
+                graph, Path(folder, name), save_as_external_data=is_large(graph), location=f"{name}.data"
+            )
+            members |= {f"{precision}/{path.name}": path.read_bytes() for path in Path(folder).iterdir()}
+    return members
 
 
 def to_half(graph: onnx.ModelProto, keep_float: Callable[[onnx.NodeProto], bool]) -> onnx.ModelProto:
@@ -50,7 +67,9 @@ def to_half(graph: onnx.ModelProto, keep_float: Callable[[onnx.NodeProto], bool]
     copy = onnx.ModelProto()
     copy.CopyFrom(graph)
     kept = [node.name for node in graph.graph.node if keep_float(node)]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.simplefilter("ignore")  # It warns of each tiny weight that it rounds.
-        half: onnx.ModelProto = convert_float_to_float16(copy, keep_io_types=True, node_block_list=kept)
+        path = Path(folder, "graph.onnx")  # Through a file, as it cannot otherwise take a graph past 2 GB.
+        onnx.save(copy, path, save_as_external_data=is_large(graph))
+        half: onnx.ModelProto = convert_float_to_float16(str(path), keep_io_types=True, node_block_list=kept)
     return half

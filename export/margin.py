@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 KEEP_IOU, NARROW_IOU = 0.94, 0.98
 """It takes better evidence to narrow the margin than to keep it. docs/models.md has the measurements."""
-_MARGINS = (32, 64, 96, 128, 192, 256)
+_MARGINS = (16, 32, 64, 96, 128, 192, 256)
 
 SAMPLE_REGIONS = tuple(
     Geometry(((left, top), (right, top), (right, bottom), (left, bottom)))

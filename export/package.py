@@ -4,20 +4,24 @@ import io
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from edge.arrays import Array
 from edge.errors import UserError
 from edge.segment.archive import MANIFEST, Archive
 from edge.segment.manifest import Manifest, Precision, Variant
 from edge.segment.model import Model, start
-from edge.segment.runtime import Engine
+from edge.segment.runtime import Engine, Provider
+from export.labels.sample import Sample
+
+EngineType = Callable[[Archive, Precision, Provider], Engine]
 
 
 @dataclass
@@ -26,6 +30,9 @@ class Draft:
 
     manifest: Manifest
     members: dict[str, bytes] = field(default_factory=dict)
+    engine_type: EngineType = Engine
+    rehearsal: tuple[Model, Sequence[Sample]] | None = None
+    """The model as it stood before it had seen these frames, which it went on to learn from."""
 
     def update(self, **fields: Any) -> None:
         self.manifest = self.manifest.model_copy(update=fields)
@@ -43,12 +50,25 @@ class Draft:
         np.save(buffer, array, allow_pickle=False)
         self.members[name] = buffer.getvalue()
 
+    def graph(self, role: str) -> onnx.ModelProto:
+        """A full-precision graph, with its weights in it."""
+        with tempfile.TemporaryDirectory() as folder:
+            for name in (f"{role}.onnx", f"{role}.onnx.data"):
+                Path(folder, name).write_bytes(self.members.get(f"fp32/{name}", b""))
+            return onnx.load(Path(folder, f"{role}.onnx"))
+
+    def engine(self, precision: Precision = "fp32") -> Engine:
+        return self.engine_type(Archive(self.manifest, self.members), precision, "cpu")
+
     def start(self, precision: Precision = "fp32") -> Model:
-        return start(Engine(Archive(self.manifest, self.members), precision, "cpu"))
+        return start(self.engine(precision))
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.members}.items():
+            for name, data in {
+                MANIFEST: self.manifest.model_dump_json(indent=1).encode(),
+                **self.members,
+            }.items():
                 archive.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
 
 

@@ -38,7 +38,7 @@ def quantise(
     nodes = [node for node in graph.graph.node if not keep_float(node)]
     scaled = next(node for node in nodes if node.op_type == "Conv").input[0]
     blank = np.zeros((1, 64, 64, graph.graph.input[0].type.tensor_type.shape.dim[3].dim_value), np.uint8)
-    with tempfile.TemporaryDirectory() as folder, _quietly():
+    with tempfile.TemporaryDirectory() as folder, quietly():
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(graph, source)
         ranges = _share(_narrow(_calibrate(source, batches), graph), nodes) | {scaled: (0.0, 1.0)}
@@ -114,7 +114,7 @@ def _feed_bytes_directly(graph: onnx.ModelProto, scaled: str) -> onnx.ModelProto
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """The quantiser gives advice through the root logger and stdout."""
     logging.disable(logging.WARNING)
     try:

@@ -16,6 +16,7 @@ from edge.segment.manifest import Agreement, Precision, Variant
 from edge.segment.model import PROBE_IOU, Model
 from edge.segment.runtime import InferenceError
 from export.frames import spread
+from export.graphs import serialise
 from export.package import Draft
 
 log = logging.getLogger(__name__)
@@ -50,11 +51,15 @@ def describe(found: Agreement) -> str:
     return f"IoU {found.iou:.3f} and area error {found.area_error:.1%}, on {found.frames} frames with trash"
 
 
-def against_source(model: Model, reference: Callable[[Rgb], Mask], images: Sequence[Rgb]) -> Agreement | None:
+def against_source(
+    model: Model, reference: Callable[[Rgb], Mask], images: Sequence[Rgb], frames: int = _SOURCE_FRAMES
+) -> Agreement | None:
     """Raises UserError if our masks are not the source model's."""
-    tried = spread(range(len(images)), _SOURCE_FRAMES)
+    tried = spread(range(len(images)), frames)
     pairs: list[tuple[Mask, Mask]] = []
-    for index in tqdm([*tried, *sorted(set(range(len(images))) - set(tried))], "verifying", leave=False, disable=None):
+    for index in tqdm(
+        [*tried, *sorted(set(range(len(images))) - set(tried))], "verifying", leave=False, disable=None
+    ):
         if index not in tried and agreement(pairs):  # The rest are needed only if those were empty.
             break
         pairs.append((reference(images[index]), model.segment(images[index]).trash))
@@ -78,8 +83,8 @@ def progress(images: Sequence[Rgb], what: str) -> Iterable[Rgb]:
 class Trial:
     """A draft, and the frames to prove it on. Those at even places calibrate, and the others judge."""
 
-    def __init__(self, draft: Draft, images: Sequence[Rgb]) -> None:
-        self.draft, self.images = draft, images
+    def __init__(self, draft: Draft, images: Sequence[Rgb], source_frames: int = _SOURCE_FRAMES) -> None:
+        self.draft, self.images, self._source_frames = draft, images, source_frames
         self.models: dict[Precision, Model] = {"fp32": draft.start()}
 
     @cached_property
@@ -88,15 +93,19 @@ class Trial:
         return [self.models["fp32"].segment(image).trash for image in progress(self.images, "fp32")]
 
     def check_source(self, reference: Callable[[Rgb], Mask]) -> bool:
-        found = against_source(self.models["fp32"], reference, self.images)
+        found = against_source(self.models["fp32"], reference, self.images, self._source_frames)
         self.draft.set_variant("fp32", Variant(agreement=found))
         return found is not None
 
     def try_variant(
-        self, precision: Precision, build: Callable[[Sequence[Rgb]], Mapping[str, onnx.ModelProto]]
+        self,
+        precision: Precision,
+        build: Callable[[Sequence[Rgb]], Mapping[str, onnx.ModelProto]],
+        *,
+        calibrates: bool = True,
     ) -> None:
         """Enable a variant if it agrees well enough. `build` gets the frames that it may calibrate on."""
-        judges = slice(1, None, 2) if precision == "int8" else slice(0, None, max(1, len(self.images) // 12))
+        judges = slice(1, None, 2) if calibrates else slice(None)
         expected = self.expected[judges]
         if sum(mask.any() for mask in expected) < LEAST_FRAMES:
             log.warning(
@@ -106,8 +115,7 @@ class Trial:
             )
             return
         log.info("building %s", precision)
-        for role, graph in build(self.images[::2]).items():
-            self.draft.members[f"{precision}/{role}.onnx"] = graph.SerializeToString()
+        self.draft.members |= serialise(precision, build(self.images[::2] if calibrates else []))
         try:
             model = self.draft.start(precision)
             masks = (model.segment(image).trash for image in progress(self.images[judges], precision))

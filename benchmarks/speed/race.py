@@ -12,6 +12,7 @@ from tqdm import tqdm
 from benchmarks.protocols import Deployed
 from benchmarks.scoring import FrameScore, Scorer, area_error, miou_in
 from benchmarks.sites import site_geometries
+from benchmarks.speed.originals import original_of
 from benchmarks.speed.runner import Contender, Runner
 from benchmarks.tables import cell, hardware, markdown
 from edge.arrays import fit
@@ -33,6 +34,7 @@ _TURN_FRAMES = 5
 class Result:
     name: str
     ours: bool
+    rival: str | None
     mean_ms: float
     median_ms: float
     miou_in: float
@@ -44,6 +46,7 @@ class Result:
 def race(
     dataset: Dataset,
     split: str | None,
+    locations: Sequence[str],
     checkpoint: Path | None,
     models: Sequence[Path],
     frames: int,
@@ -52,9 +55,13 @@ def race(
     """A line that says what was run, and the results. `frames` is for each location."""
     sides = dataset.split(split)
     sites = site_geometries(dataset, sides.train)
-    tests = {name: spread(own, frames) for name, own in dataset.by_location(sides.test).items()}
+    tests = {
+        name: spread(own, frames)
+        for name, own in dataset.by_location(dataset.at(locations, sides.test)).items()
+    }
     with tempfile.TemporaryDirectory() as folder:
         contenders = _contenders(sides.train or sides.test, checkpoint, models, sites, Path(folder))
+        contenders += [peer for model in models for peer in original_of(model, dataset, sites)]
         results = _run(contenders, dataset, tests, threads)
     count = sum(map(len, tests.values()))
     about = f"{count} frames of {dataset.root.name} ({split or 'all'}), {threads} threads on {hardware()}"
@@ -72,7 +79,7 @@ def report(about: str, results: Sequence[Result]) -> str:
         f"{own.name} is {peer.mean_ms / own.mean_ms:.1f}x as fast as {peer.name}"
         for own in ours
         for peer in results
-        if not peer.ours
+        if not peer.ours and (not peer.rival or own.name.startswith(f"{peer.rival} ("))
     ]
     return "\n".join(
         [f"JPEG bytes to coverage, one frame at a time: {about}", "", markdown(header, rows), "", *ratios]
@@ -137,6 +144,7 @@ def _run(
         Result(
             runner.contender.name + (f" ({runner.detail})" if runner.detail else ""),
             runner.contender.ours,
+            runner.contender.rival,
             float(np.mean(times[runner])),
             float(np.median(times[runner])),
             miou_in(scores[runner]),

@@ -25,6 +25,8 @@ class Contender:
     """"module:name" of what builds it. The result maps a location and JPEG bytes to an in-system mask."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     ours: bool = False
+    rival: str | None = None
+    """For a peer: the one model of ours that it is the original of."""
 
 
 class Runner:

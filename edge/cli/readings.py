@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from edge.cli.options import config_option
-from edge.reading import FIELDS, Reading, format_time
+from edge.reading import FIELDS, Reading, format_time, spreadsheet_cell
 from edge.units import parse_duration
 
 
@@ -55,13 +55,7 @@ def _write_lines(rows: Iterable[Reading]) -> None:
 def _write_csv(rows: Iterable[Reading]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(FIELDS)
-    writer.writerows([_cell(value) for value in vars(reading).values()] for reading in rows)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # A spreadsheet would run it as a formula.
-    return str(value).lower() if isinstance(value, bool) else value
+    writer.writerows([spreadsheet_cell(value) for value in vars(reading).values()] for reading in rows)
 
 
 def _write_table(rows: Iterable[Reading]) -> None:

@@ -70,7 +70,9 @@ class Delivery:
 
     @property
     def warnings(self) -> list[str]:
-        texts = [f"the broker denies {lane.topic}: {lane.denial}" for lane in self._lanes.values() if lane.denial]
+        texts = [
+            f"the broker denies {lane.topic}: {lane.denial}" for lane in self._lanes.values() if lane.denial
+        ]
         if self._oversized:
             texts.append(f"{len(self._oversized)} messages are set aside as too large for the broker")
         return texts
@@ -92,7 +94,9 @@ class Delivery:
         refusals = self._refusals
         while len(self.in_flight) < (1 if refusals.wary else self._link.window):
             lanes = [lane for lane in self._lanes.values() if lane.ready and (readings or not lane.camera)]
-            lane = min(lanes, key=lambda x: (refusals.last_on(x.topic), bool(x.camera), x.last_turn), default=None)
+            lane = min(
+                lanes, key=lambda x: (refusals.last_on(x.topic), bool(x.camera), x.last_turn), default=None
+            )
             if lane is None or (self.in_flight and refusals.last_on(lane.topic)):
                 return
             if lane.queue:

@@ -148,7 +148,9 @@ class Link:
             client.username_pw_set(address.username, address.password)
         client.on_connect = lambda _c, _u, _flags, reason, limits: setattr(self, "_connack", (reason, limits))
         client.on_publish = lambda _c, _u, mid, reason, _p: self._acknowledged(mid, reason)
-        client.on_message = lambda _c, _u, m: self._events.append(Incoming(m.topic, bytes(m.payload), m.retain))
+        client.on_message = lambda _c, _u, m: self._events.append(
+            Incoming(m.topic, bytes(m.payload), m.retain)
+        )
         return client
 
     def _connect(self, *, lasting: bool) -> None:

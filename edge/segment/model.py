@@ -18,7 +18,14 @@ from edge.segment.runtime import PROVIDERS, Engine, InferenceError, Provider, un
 
 KINDS = {
     "yolov8": "edge.segment.yolov8:Yolov8",
+    "dense": "edge.segment.dense:Dense",
+    "persam": "edge.segment.persam:PerSam",
+    "persam-f": "edge.segment.persam:PerSam",
+    "seggpt": "edge.segment.seggpt:SegGpt",
+    "forest": "edge.segment.forest:Forest",
 }
+CPU_ONLY = {"forest"}
+"""Kinds whose operators ONNX Runtime has for no other provider."""
 PROBE_IOU = 0.8
 """Export keeps a probe only if each enabled variant scores well above this where it was built."""
 
@@ -65,6 +72,10 @@ def start(engine: Engine) -> Model:
 
 def _best(archive: Archive, device: Provider | Literal["auto"], variant: str, threads: int | None) -> Model:
     problems: list[str] = []
+    if archive.manifest and archive.manifest.kind in CPU_ONLY:
+        if device not in ("auto", "cpu"):
+            raise UserError(f'a {archive.manifest.kind} runs only on a CPU; set device = "auto"')
+        device = "cpu"
     for provider in PROVIDERS if device == "auto" else [device]:
         if reason := unavailable(provider):
             if device != "auto":

@@ -13,7 +13,7 @@ import numpy as np
 from edge.arrays import Array
 from edge.segment import gpu
 from edge.segment.archive import Archive
-from edge.segment.manifest import Precision
+from edge.segment.manifest import Manifest, Precision
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import; it is on by default.
 import onnxruntime
@@ -40,6 +40,12 @@ class Engine:
     precision: Precision
     provider: Provider
     threads: int | None = None
+
+    @property
+    def manifest(self) -> Manifest:
+        """Every model has one but a plain Ultralytics ONNX."""
+        assert self.archive.manifest
+        return self.archive.manifest
 
     def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> "Session":
         """`largest` is the biggest (1, H, W, C) that a graph's `images` input of varying size will get."""

@@ -35,9 +35,8 @@ def read_coco(path: Path, document: dict[str, Any], pictures: Mapping[str, list[
             picture, read_picture(picture), path, (image.get("width"), image.get("height"))
         )
         shapes = [
-            Shape(classes[annotation["category_id"]], outline)
+            Shape(classes[annotation["category_id"]], _outline(annotation["segmentation"], size_wh))
             for annotation in by_image.get(image["id"], [])
-            if (outline := _outline(annotation["segmentation"], size_wh))
         ]
         yield Sample(picture, size_wh, shapes)
 

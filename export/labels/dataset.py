@@ -39,6 +39,10 @@ class Dataset:
         """The first subfolder that is not part of a format's layout, or else the data set's own name."""
         return self._locations[sample]
 
+    def place(self, samples: Iterable[Sample], location: str) -> None:
+        """Say where unlabelled frames were taken, so that they can be cut to that location's region."""
+        self._locations.update(dict.fromkeys(samples, location))
+
     def key(self, sample: Sample) -> str:
         return f"{self.location(sample)}/{sample.name}"
 

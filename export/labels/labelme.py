@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -31,7 +32,7 @@ def read_labelme(path: Path, document: dict[str, Any]) -> Sample:
     named = PureWindowsPath(document.get("imagePath") or "")
     stated = (document.get("imageWidth"), document.get("imageHeight"))
     # Files get renamed in pairs and moved between machines, so the twin comes before the recorded path.
-    elsewhere = (path.parent.joinpath(*named.parts), path.parent / named.name)
+    elsewhere = (Path(os.path.normpath(path.parent.joinpath(*named.parts))), path.parent / named.name)
     picture = beside(path) or next((place for place in elsewhere if place.is_file()), None)
     embedded = None
     if picture is None:

@@ -30,6 +30,8 @@ class Runs:
     @classmethod
     def from_polygons(cls, polygons: Sequence[Array], size_wh: SizeWH) -> "Runs":
         """Rasterised by pycocotools, as the paper's labels were. Each polygon is x0, y0, x1, y1..."""
+        if not polygons:
+            return cls.union([], size_wh)
         encoded = coco.frPyObjects([polygon.tolist() for polygon in polygons], size_wh[1], size_wh[0])
         return cls.union([cls.from_rle(rle) for rle in encoded], size_wh)
 

@@ -59,13 +59,15 @@ class Converter:
             shutil.copyfile(self._export(Path(folder)), scratch)
             verify.against_source(load_model(scratch, "cpu"), self._reference, self._or_simulated(images))
 
-    def convert(self, images: Sequence[Rgb], regions: Sequence[Geometry] = ()) -> Draft:
-        """`images` are at the model's scale. Without any, there is only the full-precision variant."""
+    def convert(
+        self, images: Sequence[Rgb], regions: Sequence[Geometry] = (), *, quick: bool = False
+    ) -> Draft:
+        """`images` are at the model's scale. Without any, or if `quick`, there is only the full-precision variant."""
         with tempfile.TemporaryDirectory() as folder:
             plain = onnx.load(self._export(Path(folder)))
         draft = Draft(self.manifest, {"fp32/model.onnx": _taking_bytes(plain).SerializeToString()})
         trial = verify.Trial(draft, self._or_simulated(images))
-        if trial.check_source(self._reference) and images:
+        if trial.check_source(self._reference) and images and not quick:
             trial.try_variant("fp16", lambda _: {"model": to_half(plain, self._keep_float)})
             trial.try_variant("int8", self._int8)
             measure_margin(trial, regions)

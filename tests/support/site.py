@@ -120,3 +120,12 @@ class Site:
         for process in self.daemons:
             process.kill()
             process.wait()
+
+
+def without(*modules):
+    """The command, in an installation that lacks these modules."""
+    hide = f"import sys; sys.modules.update(dict.fromkeys({modules}))"
+    return [sys.executable, "-c", f"{hide}; import edge.__main__"]
+
+
+BASE_INSTALL = without("torch", "ultralytics", "transformers", "timm", "sklearn", "onnx", "export")

@@ -73,7 +73,9 @@ def encoded(codec):
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.framerate = 256, 256, "yuv420p", 5
     settings = "keyint=5:bframes=0:scenecut=0:repeat-headers=1:open-gop=0:slices=2"
-    encoder.options = {"x265-params": settings + ":log-level=none", "x264-params": settings}
+    encoder.options = (
+        {"x265-params": f"{settings}:log-level=none"} if "265" in codec else {"x264-params": settings}
+    )
     packets = []
     for number in range(10):
         frame = av.VideoFrame.from_ndarray(np.full((256, 256, 3), (20 * number, 0, 0), np.uint8))

@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import subprocess
-import sys
 
 import av
 import pytest
@@ -10,22 +9,11 @@ import pytest
 from edge.capture.decode import encode_jpeg
 from edge.demo.river import BANK, draw_river
 from tests.support.servers import LOOPBACK, USER
-from tests.support.site import interceptor, river_jpeg
-
-
-def without(*modules):
-    """The command, in an installation that lacks these modules."""
-    return [
-        sys.executable,
-        "-c",
-        f"import sys; sys.modules.update(dict.fromkeys({modules})); import edge.__main__",
-    ]
+from tests.support.site import BASE_INSTALL, interceptor, river_jpeg, without
 
 
 def test_the_demo_needs_no_torch_and_says_that_it_is_simulated():
-    result = subprocess.run(
-        [*without("torch", "onnx", "export"), "demo", "--frames", "3"], capture_output=True, text=True
-    )
+    result = subprocess.run([*BASE_INSTALL, "demo", "--frames", "3"], capture_output=True, text=True)
     readings = [
         json.loads(line.split(" ", 1)[1]) for line in result.stdout.splitlines() if "/reading " in line
     ]

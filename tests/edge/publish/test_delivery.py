@@ -82,7 +82,10 @@ def test_a_broker_that_hangs_up_on_a_denied_topic_still_gets_the_others(site, br
     subscriber = broker.start("max_queued_messages 0", acl=ALL_BUT_NORTH).subscribe()
     site.configure({}, {"name": "south"}, mqtt={"url": broker.url}).upload_river(1, 2, 3)
     site.once("--send-for", "3")
-    assert ({reading["seq"] for reading in subscriber.records("south/reading")}, site.backlog()) == ({1, 2, 3}, 3)
+    assert ({reading["seq"] for reading in subscriber.records("south/reading")}, site.backlog()) == (
+        {1, 2, 3},
+        3,
+    )
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGTERM, "stopped"), (signal.SIGKILL, "offline")])

@@ -1,0 +1,1 @@
+"""The foundation models: PerSAM, PerSAM-F and SegGPT."""

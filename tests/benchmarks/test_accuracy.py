@@ -1,0 +1,116 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy import score_model, score_predictions
+from benchmarks.scoring import PAPER_WH, FrameScore, Scorer
+from benchmarks.sites import derive_geometry, site_geometries
+from benchmarks.speed.plain_scoring import plain_score
+from edge.arrays import area, iou
+from edge.errors import UserError
+from edge.measure.layout import downstream_axis, lay_out
+from edge.segment.manifest import Manifest, Training
+from export.colour import CLASSES
+from export.labels.reader import read_labels
+from export.package import Draft
+from tests.support.site import COLOUR_MODEL, interceptor, png
+
+
+def frame(iou_in, g, p):
+    return FrameScore(
+        "a", {"in": iou_in, "out": 0, "water": 0, "barrier": 0}, g, g, p, 10**6, PAPER_WH[0] * PAPER_WH[1]
+    )
+
+
+def test_the_papers_conventions(drawn):
+    scores = [
+        frame(0, 0, 0),
+        frame(0.5, 125_000, 100_000),
+        frame(0.7, 125_001, 125_001),
+        frame(0.8, 250_000, 375_000),
+    ]
+    summary = Scorer(read_labels(drawn)).summarise("loc1", scores)
+    expected = {
+        "miou_in": 50,  # The empty frame scores 0.
+        "miou_in_std": np.std([0, 50, 70, 80], ddof=1),
+        "miou_in_nonempty": 200 / 3,
+        "miou_small": 25,  # Upper edges are inclusive, and the empty frame is small.
+        "miou_medium": 75,
+        "miou_large": None,
+        "hamming_pos": 0.1,  # An exact frame counts as positive, and the empty one is skipped.
+        "hamming_neg": 0.5,
+    }
+    assert {key: summary[key] for key in expected} == pytest.approx(expected)
+
+
+def test_scores_are_those_of_plain_pycocotools(drawn):
+    dataset = read_labels(drawn)
+    for sample in dataset.samples[::5]:
+        prediction = np.roll(dataset.mask(sample, PAPER_WH, "in").to_mask(), 300, 1)
+        region = dataset.region(dataset.location(sample), PAPER_WH).to_mask()
+        score = Scorer(dataset).score(sample, prediction)
+        assert (score.iou, score.instance_px, score.predicted_px) == plain_score(
+            dataset, sample, prediction, region, PAPER_WH
+        )
+        assert 0 < score.iou["in"] < 1
+        assert score.predicted_px < area(prediction)
+
+
+def test_predictions_are_final_masks_cut_to_the_region(drawn, tmp_path):
+    dataset = read_labels(drawn)
+    for sample in dataset.split("split_60_40").test:
+        mask = dataset.mask(sample, sample.size_wh, "in").to_mask()
+        mask[:20] = True  # Trash on the bank.
+        (tmp_path / f"{sample.path.stem}.png").write_bytes(png(mask.view(np.uint8)))
+    interceptor(
+        "bench",
+        "accuracy",
+        drawn,
+        "--predictions",
+        tmp_path,
+        "--split",
+        "split_60_40",
+        "--json",
+        tmp_path / "s.json",
+    )
+    scores = json.loads((tmp_path / "s.json").read_text())
+    assert [(name, own["miou_in"], own["hamming_neg"], own["n_frames"]) for name, own in scores.items()] == [
+        ("loc1", 100, 0, 4),
+        ("loc2", 100, 0, 4),
+    ]
+    with pytest.raises(UserError, match=r"no prediction named 1750000000_PTM1\.png"):
+        score_predictions(dataset, None, tmp_path)
+
+
+@pytest.mark.parametrize("protocol", ["deployed", "paper"])
+@pytest.mark.parametrize("known_by", ["content", "split"])
+def test_frames_that_were_learned_from_are_left_out_and_counted(drawn, tmp_path, protocol, known_by):
+    dataset = read_labels(drawn)
+    frames = {sample.digest: "renamed" for sample in dataset.split("split_80_20").train}
+    training = Training(frames=frames) if known_by == "content" else Training(split="split_80_20")
+    manifest = Manifest(kind="yolov8", classes=list(CLASSES), size=960, trained_on=training)
+    Draft(manifest, {"fp32/model.onnx": COLOUR_MODEL.read_bytes()}).write(tmp_path / "m")
+    for summary in score_model(dataset, "split_60_40", tmp_path / "m", protocol).values():
+        assert (summary["n_frames"], summary["n_learned"], summary["miou_in"] > 85) == (2, 2, True)
+
+
+def test_a_rejected_frame_scores_zero(drawn, tmp_path):
+    copy = shutil.copytree(drawn, tmp_path / "data")
+    path = sorted((copy / "images/loc1").iterdir())[-1]
+    path.write_bytes(path.read_bytes()[:-5000])
+    summary = score_model(read_labels(copy), "split_80_20", COLOUR_MODEL, "deployed")["loc1"]
+    assert (summary["n_rejected"], 40 < summary["miou_in"] < 50) == (1, True)
+
+
+def test_sites_are_derived_rightly_at_all_six_views(standin):
+    dataset, size_wh = read_labels(standin), (1296, 972)
+    train, axes = dataset.by_location(dataset.split("split_60_40").train), {}
+    for location, listed in site_geometries(dataset, []).items():
+        derived = derive_geometry(dataset, location, train[location])
+        ours, theirs = lay_out(derived, size_wh), lay_out(listed, size_wh)
+        assert iou(ours.region, theirs.region) > 0.98, location
+        assert iou(ours.catchment, theirs.catchment) > 0.85, location
+        axes[location] = derived.barrier and downstream_axis(derived, size_wh)
+    assert list(axes.values()) == [(0, -1), None, (0, 1), (0, -1), (0, 1), (1, 0)]
