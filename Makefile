@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint servers
+.PHONY: demo test soak lint servers
 
 demo: .venv/base
 	$(BIN)/interceptor demo $(ARGS)
 
 test: lint servers
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+soak: .venv/test servers
+	$(BIN)/python -m tests.soak $(ARGS)
 
 lint: .venv/test
 	$(BIN)/ruff check .

@@ -53,18 +53,14 @@ def score_model(dataset: Dataset, split: str | None, path: Path, protocol: str) 
         raise UserError(f"model {path}: {error}") from None
     learned = learned_from(dataset, manifest.trained_on if manifest else Training())
     if learned is None:
-        log.warning(
-            "%s does not say what it learned from, so these frames may include its training data", path
-        )
+        log.warning("%s does not say what it learned from, so these frames may include its training data", path)
     known = set(learned or ())
     tests = [sample for sample in sides.test if sample not in known]
     if not tests:
         raise UserError(f"{path} learned from every one of these frames, so none is left to score it on")
     if len(tests) < len(sides.test):
         log.info("leaving out %d frames that the model learned from", len(sides.test) - len(tests))
-    sites = site_geometries(
-        dataset, sides.train if split else learned or dataset.split(dataset.usual_split).train
-    )
+    sites = site_geometries(dataset, sides.train if split else learned or dataset.split(dataset.usual_split).train)
     predict: Callable[[str, bytes], Mask | None]
     if protocol == "paper":
         predict = Paper(load_model(path, variant="fp32"), sites, riptseg_layout=dataset.riptseg_layout)
@@ -93,9 +89,7 @@ def score_predictions(dataset: Dataset, split: str | None, folder: Path) -> dict
     files, tests = {}, dataset.split(split).test
     for sample in tests:
         found = by_stem[sample.path.stem]
-        found = [
-            path for path in found if dataset.location(sample) in path.relative_to(folder).parts
-        ] or found
+        found = [path for path in found if dataset.location(sample) in path.relative_to(folder).parts] or found
         if len(found) != 1:
             problem = "more than one prediction" if found else "no prediction"
             raise UserError(f"{folder} has {problem} named {sample.path.stem}.png")
@@ -112,8 +106,7 @@ def report(summaries: dict[str, Summary]) -> str:
     rows = [row(name, summary) for name, summary in summaries.items()]
     if len(summaries) > 1:
         values = {
-            key: [s[key] for s in summaries.values() if s[key] is not None]
-            for key in ("miou_in", "miou_in_nonempty")
+            key: [s[key] for s in summaries.values() if s[key] is not None] for key in ("miou_in", "miou_in_nonempty")
         }
         rows.append(row("mean", {key: float(np.mean(own)) for key, own in values.items() if own}))  # type: ignore[arg-type]
     return markdown(["Location", *_COLUMNS.values()], rows)
@@ -147,8 +140,6 @@ def _read_mask(path: Path, sample: Sample) -> Mask:
         mask = np.asarray(colours.any(2))
         (width, height), (frame_width, frame_height) = size_of(mask), sample.size_wh
         if abs(width * frame_height / (height * frame_width) - 1) > 0.02 and size_of(mask) != PAPER_WH:
-            raise UserError(
-                f"{path} is {width}x{height}, another shape than its {frame_width}x{frame_height} frame"
-            )
+            raise UserError(f"{path} is {width}x{height}, another shape than its {frame_width}x{frame_height} frame")
         return mask
     raise UserError(f"{path} is not a whole PNG")

@@ -57,9 +57,7 @@ def accuracy(
 @bench.command()
 @data_argument
 @click.option("--checkpoint", type=FILE, help="An Ultralytics checkpoint, to run in Ultralytics as well.")
-@click.option(
-    "--model", "models", type=FILE, multiple=True, help="Our model. Default: the checkpoint, exported."
-)
+@click.option("--model", "models", type=FILE, multiple=True, help="Our model. Default: the checkpoint, exported.")
 @split_option
 @location_option
 @click.option("--frames", type=click.IntRange(1), default=20, show_default=True, help="For each location.")
@@ -87,13 +85,7 @@ def speed(
 
         dataset = read_labels(data, trash_class)
         about, results = race(
-            dataset,
-            split or dataset.usual_split,
-            locations,
-            checkpoint,
-            models,
-            frames,
-            threads or default_threads(),
+            dataset, split or dataset.usual_split, locations, checkpoint, models, frames, threads or default_threads()
         )
     click.echo(report(about, results))
     click.echo(race_scoring(dataset, spread(dataset.samples, 30)))
@@ -105,24 +97,18 @@ def speed(
 @click.option("-o", "--output", type=FOLDER, required=True, help="For the report, the models and the cache.")
 @click.option("--model", "kinds", type=click.Choice(KINDS), multiple=True, help="Only this kind of model.")
 @location_option
-@click.option(
-    "--table", "sections", type=click.Choice(list(SECTIONS)), multiple=True, help="Only this section."
-)
+@click.option("--table", "sections", type=click.Choice(list(SECTIONS)), multiple=True, help="Only this section.")
 @click.option("--frames", type=click.IntRange(1), help="Score only so many frames a location.")
 @click.option("--few-shot-frames", type=click.IntRange(1), help="The same, for the few-shot models alone.")
-@click.option(
-    "--candidates", type=click.IntRange(1, 5), help="Prompts to try at each location. The paper: 5."
-)
-@click.option(
-    "--percent", "percents", type=click.IntRange(10, 80), multiple=True, help="A training-set size to try."
-)
+@click.option("--candidates", type=click.IntRange(1, 5), help="Prompts to try at each location. The paper: 5.")
+@click.option("--percent", "percents", type=click.IntRange(10, 80), multiple=True, help="A training-set size to try.")
 @click.option("--sam", metavar="NAME", help=f"Default: {Plan.sam}")
 @click.option("--seggpt", metavar="NAME", help=f"Default: {Plan.seggpt}")
 @click.option("--matcher", metavar="NAME", help=f"Default: {Plan.matcher}")
 @click.option("--weights", metavar="FILE", help=f"YOLOv8's start. Default: {Plan.weights}")
 @click.option("--epochs", type=click.IntRange(1), help=f"For YOLOv8. Default: {Plan.epochs}")
 @click.option("--size", type=click.IntRange(64, 4096), help=f"For YOLOv8. Default: {Plan.size}")
-@click.option("--steps", type=click.IntRange(20), help=f"For dense. Default: {Plan.steps}")
+@click.option("--steps", type=click.IntRange(20), help="For dense. Default: by the amount of labels.")
 @trash_class_option
 @click.option("--dry-run", is_flag=True, help="Only say what the run will cost.")
 def paper(data: Path, output: Path, trash_class: str | None, dry_run: bool, **options: Any) -> None:

@@ -17,6 +17,7 @@ from edge.measure.geometry import Geometry
 from edge.measure.layout import Layout, downstream_axis, lay_out
 from edge.pipeline import Pipeline, measure_frame
 from edge.segment.model import Model
+from edge.store.views import Views
 
 PAPER_DOWNSTREAM = {
     "loc1": (0, -1), "loc2": (0, -1), "loc3": (0, 1), "loc4": (0, -1), "loc5": (0, 1), "loc6": (1, 0),
@@ -31,12 +32,12 @@ class Deployed:
         table = {"site": "bench", "model": {"path": str(model.absolute()), **options}, "camera": tables}
         config = Config.model_validate(table, context={"folder": Path("/")})
         self._cameras = dict(zip(sites, config.cameras, strict=True))
-        self._pipeline = Pipeline(config)
+        self._pipeline = Pipeline(config, views=Views(None))
         self.model = self._pipeline.shelf.model(config.cameras[0])
 
     def __call__(self, location: str, data: bytes) -> Mask | None:
         """In-system trash, or None for a rejected frame."""
-        outcome = self._pipeline.read(self._cameras[location], Shot("bench", 0, False, data))
+        outcome = self._pipeline.read(self._cameras[location], Shot(f"{len(data)}-{data[-32:].hex()}", 0, False, data))
         if outcome.reading.status == "error":
             raise UserError(f"the model failed: {outcome.reading.detail}")
         return outcome.measurement.in_system if outcome.measurement else None
@@ -54,9 +55,7 @@ class Paper:
         site, yolo = self._sites[location], self.model.segmenter.manifest.kind == "yolov8"
 
         def layout_on(size_wh: SizeWH) -> Layout:
-            downstream = (
-                self._fixed.get(location) or (site.barrier and downstream_axis(site, size_wh)) or None
-            )
+            downstream = self._fixed.get(location) or (site.barrier and downstream_axis(site, size_wh)) or None
             everywhere = np.ones(size_wh[::-1], bool)
             return Layout(everywhere, everywhere, "centroid" if yolo else "none", downstream_xy=downstream)
 

@@ -55,9 +55,7 @@ class Scorer:
         if prediction is None:
             found = Runs.union([], size_wh)
         else:
-            found = (prediction if isinstance(prediction, Runs) else Runs.from_mask(prediction)).resized(
-                size_wh
-            )
+            found = (prediction if isinstance(prediction, Runs) else Runs.from_mask(prediction)).resized(size_wh)
         region = self._region(self.dataset.location(sample), size_wh)
         if region:
             found &= region

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 
 import cv2
 import numpy as np
@@ -36,8 +36,7 @@ def site_geometries(dataset: Dataset, train: Sequence[Sample]) -> dict[str, Geom
 
 def _listed(site: dict[str, object]) -> Geometry:
     roi, barrier, upstream = (
-        None if site.get(key) in (None, "all", "none") else _points(site[key])
-        for key in ("roi", "barrier", "upstream")
+        None if site.get(key) in (None, "all", "none") else _points(site[key]) for key in ("roi", "barrier", "upstream")
     )
     return Geometry(roi, barrier, upstream[0] if upstream else None)
 
@@ -50,16 +49,10 @@ def derive_geometry(dataset: Dataset, location: str, train: Sequence[Sample]) ->
 
     def share(part: Part) -> Array:
         """In how many of the training frames each pixel is of this class."""
-        return sum(
-            (dataset.mask(sample, size_wh, part).to_mask() for sample in train), np.zeros(size_wh[::-1])
-        )
+        return sum((dataset.mask(sample, size_wh, part).to_mask() for sample in train), np.zeros(size_wh[::-1]))
 
     # Labels that do not tell the sides apart count all trash, so a cut could only lose some.
-    if (
-        "out" not in dataset.parts.values()
-        or not dataset.has("barrier", train)
-        or not dataset.has("in", train)
-    ):
+    if "out" not in dataset.parts.values() or not dataset.has("barrier", train) or not dataset.has("in", train):
         return geometry
     inside, outside = share("in"), share("out")
     line = _boom_line(share("barrier"), inside)
@@ -90,11 +83,8 @@ def _outline(region: Mask) -> Points:
     contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     pieces = [shapely.Polygon(c[:, 0] + 0.5).buffer(0.75, join_style="mitre") for c in contours if len(c) > 2]
     whole = shapely.union_all(pieces)
-    for gap in (0, 4, 16, 64):
-        if isinstance(joined := whole.buffer(gap).buffer(-gap), shapely.Polygon):
-            break
-    else:
-        joined = whole.convex_hull
+    closed = (whole.buffer(gap).buffer(-gap) for gap in (0, 4, 16, 64))
+    joined = next(shape for shape in chain(closed, [whole.convex_hull]) if isinstance(shape, shapely.Polygon))
     frame = shapely.box(0, 0, *region.shape[::-1])
     clipped = shapely.get_parts(shapely.Polygon(joined.exterior).simplify(0.7).intersection(frame))
     ring = max(clipped, key=lambda part: part.area).exterior
@@ -118,9 +108,7 @@ def _boom_line(boom: Array, inside: Array) -> Array:
     ys, xs = np.nonzero(piece)
     on_boom = smooth[piece] >= 0.25 * smooth[piece].max()
     start = int(smooth[piece].argmax())
-    for _ in range(
-        2
-    ):  # The farthest point from anywhere is one end, and the farthest from that is the other.
+    for _ in range(2):  # The farthest point from anywhere is one end, and the farthest from that is the other.
         end, start = start, int((csgraph.dijkstra(graph, indices=start, unweighted=True) * on_boom).argmax())
     graph.data = cost[graph.row] + cost[graph.col]
     _, before = csgraph.dijkstra(graph, indices=end, return_predecessors=True)
@@ -138,9 +126,7 @@ def _deepest(inside: Array, line: Array, size_wh: SizeWH) -> Point:
     """A point that often holds in-system trash, well clear of the line."""
     clear = cv2.polylines(np.ones(inside.shape, np.uint8), [line.astype(np.int32)], False, 0)
     depth = np.minimum(cv2.distanceTransform(clear, cv2.DIST_L2, 3), 12)
-    y, x = np.unravel_index(
-        (cv2.GaussianBlur(inside, (0, 0), 3) * depth * (inside > 0)).argmax(), inside.shape
-    )
+    y, x = np.unravel_index((cv2.GaussianBlur(inside, (0, 0), 3) * depth * (inside > 0)).argmax(), inside.shape)
     return _points((np.array([x, y]) + 0.5) / size_wh)[0]
 
 

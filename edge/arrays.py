@@ -80,12 +80,7 @@ def at_most(size_wh: SizeWH, longest: int) -> SizeWH:
 def cut_out(image: Rgb, box: Box, fill: int) -> Rgb:
     """Copy a box out of an image, with grey level `fill` where the box overhangs it."""
     inside = box.within(Box.whole(image))
-    overhang = (
-        inside.top - box.top,
-        box.bottom - inside.bottom,
-        inside.left - box.left,
-        box.right - inside.right,
-    )
+    overhang = (inside.top - box.top, box.bottom - inside.bottom, inside.left - box.left, box.right - inside.right)
     return cv2.copyMakeBorder(image[inside.slices], *overhang, cv2.BORDER_CONSTANT, value=(fill,) * 3)
 
 

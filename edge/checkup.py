@@ -3,16 +3,13 @@
 import os
 import time
 import uuid
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from edge.capture.decode import encode_jpeg, read_picture
-from edge.capture.dropfolder import SETTLED_SECONDS
-from edge.capture.files import walk
-from edge.capture.live import LiveCamera
-from edge.capture.shot import Shot
-from edge.capture.timestamps import AHEAD_SECONDS, EARLIEST, claimed_time, date_file
+from edge.capture.current import current_shot
+from edge.capture.decode import encode_jpeg
+from edge.capture.timestamps import AHEAD_SECONDS, EARLIEST, claimed_time
 from edge.clock import Clock, has_time_service, kernel_synchronised
 from edge.config import CameraConfig, Config
 from edge.errors import UserError
@@ -67,9 +64,7 @@ def _storage(config: Config) -> Finding:
         except UserError as error:
             return Finding("FAIL", "data_dir", str(error))
     if free < config.storage.min_free:
-        return Finding(
-            "warn", "data_dir", f"{free // 10**6} MB free is under min_free, so no picture is kept"
-        )
+        return Finding("warn", "data_dir", f"{free // 10**6} MB free is under min_free, so no picture is kept")
     return Finding("ok", "data_dir", f"{folder}: {free / 1e9:.1f} GB free, {unsent} readings unsent")
 
 
@@ -85,54 +80,30 @@ def _camera(config: Config, camera: CameraConfig, pictures: Path) -> Iterator[Fi
     try:
         pipeline = Pipeline(config, (camera,))
         if lacking := config.lacking(camera):
-            yield Finding(
-                "warn", "model", f"unconfigured: it only keeps pictures until it has {', '.join(lacking)}"
-            )
+            yield Finding("warn", "model", f"unconfigured: it only keeps pictures until it has {', '.join(lacking)}")
         else:
             yield from _device(config, camera, pipeline)
     except UserError as error:
         yield Finding("FAIL", "model", str(error))
         camera = camera.model_copy(update={"roi": None})  # The camera can be tried all the same.
         pipeline = Pipeline(config, (camera,))
-    if folder := camera.drop_folder:
-        shot = yield from _newest_upload(config, camera, folder)
-    else:
-        shot = LiveCamera(camera, Clock().now).capture()
-    if shot:
-        yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
+    shot = current_shot(config.site, camera)
+    if shot is None:
+        yield Finding("warn", "camera", f"{camera.source} holds no pictures yet; make the camera upload one")
+        return
+    if shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
+        yield _upload_time(claimed_time(shot.file, shot.data, camera.timezone), path.stat().st_mtime, camera)
+    yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
 
 
 def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterator[Finding]:
     model = pipeline.shelf.model(camera)
     yield Finding("ok", "model", f"{model.name}, {model.variant} on {model.device}")
     yield from (Finding("warn", "model", warning) for warning in model.warnings)
-    could_use_gpu = (
-        config.model_for(camera).device == "auto" and model.segmenter.manifest.kind not in CPU_ONLY
-    )
+    could_use_gpu = config.model_for(camera).device == "auto" and model.segmenter.manifest.kind not in CPU_ONLY
     if model.device == "cpu" and could_use_gpu and gpu.gpu_is_fitted():
         reason = unavailable("cuda") or "see the warnings above"
         yield Finding("FAIL", "device", f'the GPU is unused: {reason}. To use the CPU, set device = "cpu"')
-
-
-def _newest_upload(
-    config: Config, camera: CameraConfig, folder: Path
-) -> Generator[Finding, None, Shot | None]:
-    now = Clock().now()
-    try:
-        files = {path: status.st_mtime for path, status in walk(folder)}
-        if not files:
-            yield Finding("warn", "camera", f"{folder} holds no pictures yet; make the camera upload one")
-            return None
-        # The very newest may still be arriving.
-        path = max(files, key=lambda name: (now.wall - files[name] > SETTLED_SECONDS, files[name], name))
-        data = read_picture(folder / path)
-    except OSError as error:
-        yield Finding(
-            "FAIL", "camera", f"cannot read {error.filename}: {error.strerror}; create it, or mend source"
-        )
-        return None
-    yield _upload_time(claimed_time(path, data, camera.timezone), files[path], camera)
-    return date_file(config.site, camera, path, data, files[path], now)
 
 
 def _upload_time(claimed: float | None, arrived: float, camera: CameraConfig) -> Finding:
@@ -150,12 +121,10 @@ def _upload_time(claimed: float | None, arrived: float, camera: CameraConfig) ->
 def _picture(outcome: Outcome, path: Path) -> Iterator[Finding]:
     reading, measurement = outcome.reading, outcome.measurement
     if reading.status not in ("ok", "unconfigured"):
-        yield Finding("FAIL", "camera", f"{reading.status}: {reading.detail}")
+        yield Finding("warn" if reading.status == "dark" else "FAIL", "camera", f"{reading.status}: {reading.detail}")
     picture, legend = outcome.jpeg(), "as the camera gave it"
     if measurement and outcome.image is not None:
-        yield Finding(
-            "ok", "camera", f"{reading.width}x{reading.height}, coverage {measurement.coverage:.1%}"
-        )
+        yield Finding("ok", "camera", f"{reading.width}x{reading.height}, coverage {measurement.coverage:.1%}")
         picture, legend = encode_jpeg(draw_overlay(outcome.image, measurement)), LEGEND
         recognised = recognised_share(measurement)
         if recognised is not None and recognised < _LEAST_RECOGNISED:
@@ -195,6 +164,4 @@ def _broker(config: Config) -> Finding:
                     return Finding("ok", "broker", f"{config.mqtt.url}: round trip in {took}")
     finally:
         link.close()
-    return Finding(
-        "FAIL", "broker", f"a message on {topic} did not come back; its ACL must allow read and write"
-    )
+    return Finding("FAIL", "broker", f"a message on {topic} did not come back; its ACL must allow read and write")

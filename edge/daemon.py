@@ -21,6 +21,7 @@ from edge.schedule import is_active
 from edge.store import outbox
 from edge.store.pictures import free_bytes
 from edge.store.store import Store, StoreError
+from edge.store.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class Daemon:
         self._config, self._stop = config, stop
         broker = Broker(config.mqtt) if config.mqtt else None
         self._store = store = Store(config.data_dir, config.storage)
-        self._pipeline = Pipeline(config)
+        self._pipeline = Pipeline(config, views=Views(config.data_dir, keep=True))
         self._courier = Courier(config, broker, store, self.health) if broker else None
         self._recorder = Recorder(self._pipeline, store, self._wake_courier)
         self._live = {c.name: LiveCamera(c, store.clock.now) for c in config.cameras if not c.drop_folder}
@@ -95,9 +96,7 @@ class Daemon:
             pass
         except Exception as error:
             if self._unstored.get(camera.name) != str(error):
-                log.error(
-                    "%s: cannot store: %s", camera.name, error, exc_info=not isinstance(error, StoreError)
-                )
+                log.error("%s: cannot store: %s", camera.name, error, exc_info=not isinstance(error, StoreError))
             self._unstored[camera.name] = str(error)
 
     def health(self) -> dict[str, Any]:
@@ -130,9 +129,7 @@ class Daemon:
 
     def _folder(self, camera: CameraConfig) -> DropFolder:
         if camera.name not in self._folders:
-            self._folders[camera.name] = DropFolder(
-                self._config.site, camera, self._store, self._store.clock.now
-            )
+            self._folders[camera.name] = DropFolder(self._config.site, camera, self._store, self._store.clock.now)
         return self._folders[camera.name]
 
     def _wake_courier(self) -> None:
@@ -162,12 +159,8 @@ class Daemon:
     def _wind_down(self) -> None:
         for camera in self._live.values():
             camera.stop()
-        deadline = time.monotonic() + _FINISH_SECONDS
-        while self._recorder.busy_since is not None and time.monotonic() < deadline:
-            time.sleep(0.01)
+        idle = self._recorder.finish(_FINISH_SECONDS)
         if self._courier:
             self._courier.stop()
-        if self._recorder.busy_since is None:
-            with suppress(StoreError):
-                self._recorder.store_held()
+        if idle:
             self._store.close()

@@ -10,12 +10,15 @@ from edge.arrays import Rgb, SizeWH, size_of
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot
 from edge.config import CameraConfig, Config
+from edge.measure.checks.thumbnail import Thumbnail
+from edge.measure.checks.watch import Unmeasurable
 from edge.measure.coverage import Measurement, measure
 from edge.measure.layout import Layout, lay_out
 from edge.reading import Reading, Status, format_time
 from edge.segment.model import Model
 from edge.segment.runtime import InferenceError
 from edge.segment.shelf import Shelf
+from edge.store.views import Views
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +26,17 @@ _MAX_DETAIL = 300
 
 
 def measure_frame(
-    frame: Frame, model: Model, layout_on: Callable[[SizeWH], Layout], *, water: bool = False
+    frame: Frame,
+    model: Model,
+    layout_on: Callable[[SizeWH], Layout],
+    check: Callable[[Thumbnail], None] | None = None,
+    *,
+    water: bool = False,
 ) -> tuple[Rgb, Measurement]:
-    """Decode at the model's scale, segment the region, and count. Also returns what the model saw."""
+    """Decode at the model's scale, check, segment the region, and count. Also returns what the model saw."""
     image = frame.pixels(model.segmenter.grid_wh(frame.size_wh))
+    if check:
+        check(Thumbnail.of(image, frame.size_wh))
     layout = layout_on(size_of(image))
     # The centroid rule weighs whole instances, so it needs the whole frame.
     found = model.segment(image, None if layout.rule == "centroid" else layout.box, water=water)
@@ -49,8 +59,11 @@ class Outcome:
 
 
 class Pipeline:
-    def __init__(self, config: Config, cameras: tuple[CameraConfig, ...] | None = None) -> None:
-        self._config = config
+    def __init__(
+        self, config: Config, cameras: tuple[CameraConfig, ...] | None = None, views: Views | None = None
+    ) -> None:
+        """By default it reads the stored views, and changes none of them."""
+        self._config, self._views = config, views or Views(config.data_dir)
         self.shelf = Shelf(config, cameras or config.cameras)
 
     def read(self, camera: CameraConfig, shot: Shot, *, water: bool = False) -> Outcome:
@@ -75,22 +88,29 @@ class Pipeline:
             assert camera.geometry
             model = self.shelf.model(camera)
             reading = replace(
-                reading,
-                model=model.name,
-                variant=model.variant,
-                device=model.device,
-                geometry=camera.geometry.digest,
+                reading, model=model.name, variant=model.variant, device=model.device, geometry=camera.geometry.digest
             )
-            image, measurement = measure_frame(frame, model, partial(lay_out, camera.geometry), water=water)
+            check = partial(self._check, camera, shot, model)
+            image, measurement = measure_frame(frame, model, partial(lay_out, camera.geometry), check, water=water)
             return Outcome(_with_figures(reading, measurement, frame.size_wh), frame, image, measurement)
         except CorruptFrame as error:
             return _refused(reading, "corrupt", str(error))
+        except Unmeasurable as error:
+            return _refused(reading, error.status, str(error), frame)
         except InferenceError as error:
             self.shelf.renew(camera)
             return _refused(reading, "error", str(error), frame)
         except Exception as error:
             log.exception("%s: measuring failed", camera.name)
             return _refused(reading, "error", f"{type(error).__name__}: {error}", frame)
+
+    def _check(self, camera: CameraConfig, shot: Shot, model: Model, thumbnail: Thumbnail) -> None:
+        assert camera.geometry
+        watch, infrared = self._views.watch(camera.name), model.segmenter.manifest.trained_on.infrared
+        try:
+            watch.check(thumbnail, shot.id, camera.geometry, infrared=infrared, video=shot.video)
+        finally:
+            self._views.save(camera.name)
 
 
 def _refused(reading: Reading, status: Status, detail: str, frame: Frame | None = None) -> Outcome:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-Status = Literal[
-    "ok", "dark", "obscured", "moved", "frozen", "corrupt", "unreachable", "unconfigured", "error"
-]
+Status = Literal["ok", "dark", "obscured", "moved", "frozen", "corrupt", "unreachable", "unconfigured", "error"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from edge.capture.dropfolder import Upload
 from edge.capture.shot import Shot
@@ -34,6 +34,10 @@ class Recorder:
     def store_held(self) -> None:
         if self.held:
             self._worker.submit(self._store_held).result()
+
+    def finish(self, seconds: float) -> bool:
+        """Let frames already handed over be stored. Returns False if the worker is still busy."""
+        return bool(wait([self._worker.submit(self._store_held)], seconds).done)
 
     def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
         if upload and self._store.skip_if_stored(shot.id, camera.name, upload):

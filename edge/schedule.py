@@ -17,9 +17,7 @@ def next_capture(camera: CameraConfig, after: float) -> float:
     if hours is None or is_active(camera, due):
         return due
     local = datetime.fromtimestamp(after, camera.timezone)
-    openings = (
-        datetime.combine(local.date() + timedelta(days), hours.start, camera.timezone) for days in range(3)
-    )
+    openings = (datetime.combine(local.date() + timedelta(days), hours.start, camera.timezone) for days in range(3))
     opening = next(moment.timestamp() for moment in openings if moment.timestamp() > after)
     due = _next_multiple(camera, opening - 1e-3)
     return due if is_active(camera, due) else opening  # Hours too short to hold a multiple get one capture.

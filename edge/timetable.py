@@ -28,9 +28,7 @@ class _Aligned(BaseTrigger):  # type: ignore[misc]
 class Timetable:
     def __init__(self, cameras: Sequence[CameraConfig], visit: Callable[[CameraConfig], None]) -> None:
         """Starts at once, with a first visit to each camera that is within its hours."""
-        logging.getLogger("apscheduler").setLevel(
-            logging.ERROR
-        )  # It warns of each run that a slow one skips.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)  # It warns of each run that a slow one skips.
         self._scheduler = BackgroundScheduler(
             timezone=timezone.utc,
             executors={"default": ThreadPoolExecutor(len(cameras))},  # A thread each, so none waits.

@@ -43,7 +43,8 @@ def assess(model: Model, dataset: Dataset, samples: Sequence[Sample], overlays: 
     for rank, (_, index, jpeg) in enumerate(worst, 1):
         (overlays / f"worst-{rank}-{samples[index].path.stem}.jpg").write_bytes(jpeg)
     lines = [
-        f"On {len(scores)} frames with trash that it did not learn from: mean IoU {np.mean(scores):.1%}, worst {min(scores):.1%}."
+        f"On {len(scores)} frames with trash that it did not learn from: "
+        f"mean IoU {np.mean(scores):.1%}, worst {min(scores):.1%}."
     ]
     if false_coverage:
         lines.append(f"On {len(false_coverage)} without trash: false coverage {np.mean(false_coverage):.2%}.")

@@ -10,15 +10,11 @@ from export.extras import needs_extra
 
 KINDS = ("dense", "yolov8", "persam", "persam-f", "seggpt", "forest")
 
-location_option = click.option(
-    "--location", "locations", metavar="NAME", multiple=True, help="Only this location."
-)
+location_option = click.option("--location", "locations", metavar="NAME", multiple=True, help="Only this location.")
 output_option = click.option("-o", "--output", type=FILE, required=True, help="The model file to write.")
 trash_class_option = click.option("--trash-class", metavar="NAME", help="The class to take as trash.")
 split_option = click.option("--split", metavar="NAME", help="A split of the data set, such as split_60_40.")
-size_option = click.option(
-    "--size", type=click.IntRange(64, 4096), help="The longer side that frames are scaled to."
-)
+size_option = click.option("--size", type=click.IntRange(64, 4096), help="The longer side that frames are scaled to.")
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +29,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 @click.option("-c", "--config", "config_path", type=FILE, help="Measure the crop on this config's regions.")
 @trash_class_option
 @size_option
+@click.option("--infrared", is_flag=True, help="It was trained on infrared frames too, so measure those.")
 def export(
     source: Path,
     output: Path,
@@ -40,6 +37,7 @@ def export(
     config_path: Path | None,
     trash_class: str | None,
     size: int | None,
+    infrared: bool,
 ) -> None:
     """Turn an Ultralytics segmentation checkpoint into a verified model.
 
@@ -56,9 +54,9 @@ def export(
     cameras = load_config(config_path).cameras if config_path else ()
     check_output(output, source)
     plain = output.suffix.lower() == ".onnx"
-    if plain and trash_class:
-        raise UserError("a plain ONNX cannot record --trash-class; name the output NAME.model")
-    converter = Converter(source, trash_class, size)
+    if plain and (trash_class or infrared):
+        raise UserError("a plain ONNX cannot record --trash-class or --infrared; name the output NAME.model")
+    converter = Converter(source, trash_class, size, infrared=infrared)
     images = load_frames(frames, converter.manifest.size, trash_class) if frames else []
     if plain:
         converter.write_plain(output, images)
@@ -77,16 +75,12 @@ def export(
 @location_option
 @trash_class_option
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
-@click.option(
-    "--encoder", metavar="NAME", help="dense: a timm model. persam, seggpt: a hub name or a folder."
-)
+@click.option("--encoder", metavar="NAME", help="dense: a timm model. persam, seggpt: a hub name or a folder.")
 @size_option
 @click.option("--steps", type=click.IntRange(20), help="dense: how long to train.")
 @click.option("--weights", metavar="FILE", help="yolov8: the checkpoint or architecture to start from.")
 @click.option("--epochs", type=click.IntRange(1), help="yolov8, persam-f: how long to train.")
-@click.option(
-    "--prompt", metavar="FRAME", multiple=True, help="persam, seggpt, forest: a frame to learn from."
-)
+@click.option("--prompt", metavar="FRAME", multiple=True, help="persam, seggpt, forest: a frame to learn from.")
 @click.option("--prompts", type=click.IntRange(1), help="persam, seggpt, forest: or how many frames to take.")
 @click.option("--masks", type=click.IntRange(1), help="persam, seggpt: masks to take from each frame.")
 @click.option("--mfs", type=click.FloatRange(0, 1), help="persam: the mean similarity to stop at.")
@@ -111,7 +105,5 @@ def train(
         from export.training import train_model
 
         check_output(output, labels, Path(options["weights"] or labels))
-        for text in train_model(
-            read_labels(labels, trash_class), output, kind, split, locations, seed, given(options)
-        ):
+        for text in train_model(read_labels(labels, trash_class), output, kind, split, locations, seed, given(options)):
             click.echo(text)

@@ -50,11 +50,7 @@ def build_colour_model() -> onnx.ModelProto:
     for name, value in constants.items():
         typed = value.astype(np.float32 if value.dtype.kind == "f" else np.int64)
         model.graph.initializer.append(numpy_helper.from_array(typed, name))
-    about = {
-        "task": "segment",
-        "names": repr(dict(enumerate(CLASSES))),
-        "imgsz": repr([river.SIZE_WH[0]] * 2),
-    }
+    about = {"task": "segment", "names": repr(dict(enumerate(CLASSES))), "imgsz": repr([river.SIZE_WH[0]] * 2)}
     onnx.helper.set_model_props(model, about)
     return model
 

@@ -45,9 +45,7 @@ def fit_forest(dataset: Dataset, samples: Sequence[Sample], size: int, seed: int
 
     Each tree's weights are a bootstrap of the pixels, which makes this the forest that all of them would give.
     """
-    keys, counts = np.unique(
-        np.concatenate([_keys(dataset, sample, size) for sample in samples]), return_counts=True
-    )
+    keys, counts = np.unique(np.concatenate([_keys(dataset, sample, size) for sample in samples]), return_counts=True)
     colours, labels = code_colours(keys >> 3), keys & 7
     rng = np.random.default_rng(seed)
     forest = RandomForestClassifier(bootstrap=False, warm_start=True, random_state=seed)
@@ -105,15 +103,13 @@ def _graph(forest: Any) -> onnx.ModelProto:
         for name, values in own.items():
             columns.setdefault(name, []).extend(values.tolist())
     classes = len(forest.classes_)
-    node = helper.make_node(
-        "TreeEnsembleRegressor", ["colours"], ["votes"], domain="ai.onnx.ml", n_targets=classes
-    )
+    node = helper.make_node("TreeEnsembleRegressor", ["colours"], ["votes"], domain="ai.onnx.ml", n_targets=classes)
     for name, values in columns.items():
         field = {int: "ints", float: "floats", bytes: "strings"}[type(values[0])]
         node.attribute.add(name=name, type=field.upper(), **{field: values})
-    ends = (
+    takes, gives = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", width])]
         for name, width in (("colours", 3), ("votes", classes))
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
-    return helper.make_model(helper.make_graph([node], "forest", *ends), opset_imports=opsets, ir_version=8)
+    return helper.make_model(helper.make_graph([node], "forest", takes, gives), opset_imports=opsets, ir_version=8)

@@ -27,9 +27,7 @@ def to_graph(
 ) -> onnx.ModelProto:
     """`axes` names the dimensions that may vary."""
     with tempfile.TemporaryDirectory() as folder, torch.no_grad(), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # The tracer's guesses are moot: every export is checked by running it.
+        warnings.simplefilter("ignore")  # The tracer's guesses are moot: every export is checked by running it.
         path = str(Path(folder, "graph.onnx"))
         torch.onnx.export(
             module.eval(),
@@ -51,13 +49,11 @@ def is_large(graph: onnx.ModelProto) -> bool:
 
 def serialise(precision: str, graphs: Mapping[str, onnx.ModelProto]) -> dict[str, bytes]:
     """Members for a model file. Weights too large for protobuf move to a member of their own."""
-    members = {}
+    members: dict[str, bytes] = {}
     for role, graph in graphs.items():
         with tempfile.TemporaryDirectory() as folder:
             name = f"{role}.onnx"
-            onnx.save(
-                graph, Path(folder, name), save_as_external_data=is_large(graph), location=f"{name}.data"
-            )
+            onnx.save(graph, Path(folder, name), save_as_external_data=is_large(graph), location=f"{name}.data")
             members |= {f"{precision}/{path.name}": path.read_bytes() for path in Path(folder).iterdir()}
     return members
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.arrays import Rgb, at_most, fit
+from edge.measure.checks.light import is_infrared
+from edge.measure.checks.thumbnail import Thumbnail
 from edge.segment.manifest import Training
 from export.frames import spread
 from export.labels.dataset import Dataset
@@ -27,13 +29,12 @@ class Job:
 
     def record(self, source: str, learned: Sequence[Sample]) -> Training:
         frames = {sample.digest: self.dataset.key(sample) for sample in learned}
-        return Training(source=source, split=self.split, frames=frames)
+        pictures = ((sample.pixels(at_most(sample.size_wh, 320)), sample.size_wh) for sample in learned)
+        infrared = any(is_infrared(Thumbnail.of(*picture)) for picture in pictures)
+        return Training(source=source, split=self.split, frames=frames, infrared=infrared)
 
     def images(self, size: int, most: int, *, enlarge: bool = True) -> list[Rgb]:
         """Frames with trash in them, at a model's scale, to verify it on."""
         full = [sample for sample in self.samples if self.dataset.has("in", [sample])] or self.samples
-        sizes = [
-            (s, fit(s.size_wh, (size, size)) if enlarge else at_most(s.size_wh, size))
-            for s in spread(full, most)
-        ]
+        sizes = [(s, fit(s.size_wh, (size, size)) if enlarge else at_most(s.size_wh, size)) for s in spread(full, most)]
         return [sample.pixels(size_wh) for sample, size_wh in sizes]

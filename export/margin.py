@@ -42,9 +42,7 @@ def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
     narrowing = found.iou >= KEEP_IOU
     if narrowing:
         chosen = (start, found)
-    for margin in (
-        [m for m in _MARGINS[::-1] if m < start] if narrowing else [m for m in _MARGINS if m > start]
-    ):
+    for margin in [m for m in _MARGINS[::-1] if m < start] if narrowing else [m for m in _MARGINS if m > start]:
         found = _crop_agreement(trial, regions, margin)
         safe = found is not None and found.iou >= (NARROW_IOU if narrowing else KEEP_IOU)
         if safe:
@@ -60,11 +58,11 @@ def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
 
 def _crop_agreement(trial: Trial, regions: Sequence[Geometry], margin: int) -> Agreement | None:
     model, pairs = replace(trial.models["fp32"], margin=margin), []
-    for index, image in enumerate(progress(trial.images, f"margin {margin}")):
+    for index in progress(range(len(trial.images)), f"margin {margin}"):
         # Few frames get more regions each.
         for turn in range(min(len(regions), -(-48 // len(trial.images)))):
-            layout = lay_out(regions[(index + turn) % len(regions)], size_of(image))
+            layout = lay_out(regions[(index + turn) % len(regions)], size_of(trial.images[index]))
             box = layout.box.slices
-            cropped = model.segment(image, layout.box).trash
+            cropped = trial.trash(model, index, layout.box)
             pairs.append((trial.expected[index][box] & layout.region[box], cropped[box] & layout.region[box]))
     return agreement(pairs)

@@ -4,8 +4,7 @@ import io
 import os
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import onnx
 
 from edge.arrays import Array
 from edge.errors import UserError
+from edge.files import replacing
 from edge.segment.archive import MANIFEST, Archive
 from edge.segment.manifest import Manifest, Precision, Variant
 from edge.segment.model import Model, start
@@ -41,9 +41,7 @@ class Draft:
         """A variant that is not enabled keeps its record, and loses its graphs."""
         self.update(variants={**self.manifest.variants, precision: variant})
         if not variant.enabled:
-            self.members = {
-                name: data for name, data in self.members.items() if not name.startswith(precision)
-            }
+            self.members = {name: data for name, data in self.members.items() if not name.startswith(precision)}
 
     def add_array(self, name: str, array: Array) -> None:
         buffer = io.BytesIO()
@@ -65,10 +63,7 @@ class Draft:
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in {
-                MANIFEST: self.manifest.model_dump_json(indent=1).encode(),
-                **self.members,
-            }.items():
+            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.members}.items():
                 archive.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
 
 
@@ -79,14 +74,3 @@ def check_output(path: Path, *inputs: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise UserError(f"cannot write to {path.parent}")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` in one step, so a daemon never sees half a model."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        scratch = Path(folder, path.name)
-        yield scratch
-        with scratch.open("rb") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)

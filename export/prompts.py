@@ -77,9 +77,7 @@ def listed_candidates(dataset: Dataset, location: str) -> list[Prompt] | None:
     for name, indices in listed.items():
         masks = dataset.instances(by_name[name], "in")
         if len(masks) <= max(indices):
-            raise UserError(
-                f"the paper prompts with in-system mask {max(indices)} of {name}, which has {len(masks)}"
-            )
+            raise UserError(f"the paper prompts with in-system mask {max(indices)} of {name}, which has {len(masks)}")
         prompts.append(Prompt(by_name[name], [masks[index] for index in indices]))
     return prompts
 

@@ -92,8 +92,7 @@ def _share(ranges: Ranges, nodes: list[onnx.NodeProto]) -> Ranges:
             group = set().union(*(groups.get(name, ()) for name in names))
             groups.update(dict.fromkeys(group, group))
     return {
-        name: (min(ranges[n][0] for n in group), max(ranges[n][1] for n in group))
-        for name, group in groups.items()
+        name: (min(ranges[n][0] for n in group), max(ranges[n][1] for n in group)) for name, group in groups.items()
     }
 
 

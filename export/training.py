@@ -49,9 +49,7 @@ def train_model(
     samples = dataset.at(locations, sides.train)
     if not any(dataset.has(part, samples) for part in TRASH):
         raise UserError("none of the training frames has any trash labelled")
-    log.info(
-        "%d training frames%s", len(samples), f", leaving out the test frames of {split}" if split else ""
-    )
+    log.info("%d training frames%s", len(samples), f", leaving out the test frames of {split}" if split else "")
     job = Job(dataset, samples, output.with_name(f"{output.name}.work"), split, seed, has_tests=bool(split))
     draft: Draft = train(job, **options, **({"kind": kind} if "kind" in accepted else {}))
     draft.write(output)

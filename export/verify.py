@@ -42,9 +42,7 @@ def agreement(pairs: Iterable[tuple[Mask, Mask]]) -> Agreement | None:
     if union < LEAST_PIXELS:
         return None
     error = np.abs(reference - candidate).sum() / max(reference.sum(), 1)
-    return Agreement(
-        iou=round(shared.sum() / union, 4), area_error=round(error, 4), frames=area(reference > 0)
-    )
+    return Agreement(iou=round(shared.sum() / union, 4), area_error=round(error, 4), frames=area(reference > 0))
 
 
 def describe(found: Agreement) -> str:
@@ -57,9 +55,7 @@ def against_source(
     """Raises UserError if our masks are not the source model's."""
     tried = spread(range(len(images)), frames)
     pairs: list[tuple[Mask, Mask]] = []
-    for index in tqdm(
-        [*tried, *sorted(set(range(len(images))) - set(tried))], "verifying", leave=False, disable=None
-    ):
+    for index in tqdm([*tried, *sorted(set(range(len(images))) - set(tried))], "verifying", leave=False, disable=None):
         if index not in tried and agreement(pairs):  # The rest are needed only if those were empty.
             break
         pairs.append((reference(images[index]), model.segment(images[index]).trash))
@@ -76,21 +72,28 @@ def against_source(
     return found
 
 
-def progress(images: Sequence[Rgb], what: str) -> Iterable[Rgb]:
-    return tqdm(images, what, unit="frame", leave=False, disable=None)
+def progress(frames: range, what: str) -> Iterable[int]:
+    return tqdm(frames, what, unit="frame", leave=False, disable=None)
 
 
 class Trial:
     """A draft, and the frames to prove it on. Those at even places calibrate, and the others judge."""
 
-    def __init__(self, draft: Draft, images: Sequence[Rgb], source_frames: int = _SOURCE_FRAMES) -> None:
-        self.draft, self.images, self._source_frames = draft, images, source_frames
+    def __init__(
+        self, draft: Draft, images: Sequence[Rgb], source_frames: int = _SOURCE_FRAMES, known: Sequence[Mask] = ()
+    ) -> None:
+        """`known` limits the judging to where each frame is labelled: elsewhere a model may answer anything."""
+        self.draft, self.images, self._source_frames, self._known = draft, images, source_frames, known
         self.models: dict[Precision, Model] = {"fp32": draft.start()}
+
+    def trash(self, model: Model, index: int, focus: Box | None = None) -> Mask:
+        found = model.segment(self.images[index], focus).trash
+        return found & self._known[index] if self._known else found
 
     @cached_property
     def expected(self) -> list[Mask]:
         """Full precision's trash, on each whole frame."""
-        return [self.models["fp32"].segment(image).trash for image in progress(self.images, "fp32")]
+        return [self.trash(self.models["fp32"], index) for index in progress(range(len(self.images)), "fp32")]
 
     def check_source(self, reference: Callable[[Rgb], Mask]) -> bool:
         found = against_source(self.models["fp32"], reference, self.images, self._source_frames)
@@ -108,17 +111,13 @@ class Trial:
         judges = slice(1, None, 2) if calibrates else slice(None)
         expected = self.expected[judges]
         if sum(mask.any() for mask in expected) < LEAST_FRAMES:
-            log.warning(
-                "%s is not built: it takes about %d frames with trash to check it",
-                precision,
-                2 * LEAST_FRAMES,
-            )
+            log.warning("%s is not built: it takes about %d frames with trash to check it", precision, 2 * LEAST_FRAMES)
             return
         log.info("building %s", precision)
         self.draft.members |= serialise(precision, build(self.images[::2] if calibrates else []))
         try:
             model = self.draft.start(precision)
-            masks = (model.segment(image).trash for image in progress(self.images[judges], precision))
+            masks = (self.trash(model, index) for index in progress(range(len(self.images))[judges], precision))
             found = agreement(zip(expected, masks, strict=True))
         except InferenceError as error:
             log.warning("%s does not run: %s", precision, error)
@@ -128,19 +127,13 @@ class Trial:
         if enabled:
             self.models[precision] = model
         if found:
-            log.info(
-                "%s is %s: against fp32, %s", precision, "enabled" if enabled else "left out", describe(found)
-            )
+            log.info("%s is %s: against fp32, %s", precision, "enabled" if enabled else "left out", describe(found))
 
     def add_probe(self, sides: Sequence[int] = _PROBE_SIDES) -> None:
         """Store a small piece of a frame with a non-empty answer, on which all the variants agree."""
         best: tuple[float, Rgb, Mask] | None = None
-        fullest = sorted(range(len(self.images)), key=lambda index: -area(self.expected[index]))[
-            :_PROBE_TRIES
-        ]
-        for image in (
-            _busiest(self.images[i], self.expected[i], side) for side in (*sides, 8192) for i in fullest
-        ):
+        fullest = sorted(range(len(self.images)), key=lambda index: -area(self.expected[index]))[:_PROBE_TRIES]
+        for image in (_busiest(self.images[i], self.expected[i], side) for side in (*sides, 8192) for i in fullest):
             masks = [model.segment(image).trash for model in self.models.values()]
             score = min(iou(masks[0], mask) for mask in masks) if area(masks[0]) >= LEAST_PIXELS else 0.0
             if score > (best[0] if best else 0):

@@ -82,17 +82,10 @@ def tiny_models(tmp_path_factory):
             "num_pos_feats": 16,
         },
         prompt_encoder_config={"hidden_size": 32, "image_size": 256},
-        mask_decoder_config={
-            "hidden_size": 32,
-            "mlp_dim": 64,
-            "num_attention_heads": 2,
-            "iou_head_hidden_dim": 32,
-        },
+        mask_decoder_config={"hidden_size": 32, "mlp_dim": 64, "num_attention_heads": 2, "iou_head_hidden_dim": 32},
         initializer_range=0.2,
     )
-    seggpt = hub.SegGptConfig(
-        **small, image_size=(128, 64), merge_index=0, intermediate_hidden_state_indices=[1, 2]
-    )
+    seggpt = hub.SegGptConfig(**small, image_size=(128, 64), merge_index=0, intermediate_hidden_state_indices=[1, 2])
     models = {
         "sam": hub.SamModel(sam),
         "seggpt": hub.SegGptForImageSegmentation(seggpt),

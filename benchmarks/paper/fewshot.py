@@ -45,9 +45,7 @@ class FewShot:
         self._model = lru_cache(maxsize=1)(self._build)
         self.candidates, self.best = cache(self._candidates), cache(self._best)
 
-    def row(
-        self, name: str, kind: str, *, tune: bool = False, on_training: bool = False, **changes: Any
-    ) -> Row:
+    def row(self, name: str, kind: str, *, tune: bool = False, on_training: bool = False, **changes: Any) -> Row:
         """The best prompt at each location, and with `tune` the best threshold too.
 
         As in the paper they are chosen on the test frames, unless `on_training`. `changes` then vary the winner.
@@ -57,11 +55,7 @@ class FewShot:
             setting = self.best(kind, location, tune, on_training)
             if setting and changes.get("match"):
                 setting = replace(setting, prompts=self.candidates(location))
-            return (
-                self._score(replace(setting, **changes), location, self._study.split(60).test)
-                if setting
-                else None
-            )
+            return self._score(replace(setting, **changes), location, self._study.split(60).test) if setting else None
 
         return make_row(self._study, name, kind, at)
 
@@ -79,19 +73,10 @@ class FewShot:
         masks = [runs.edges for prompt in setting.prompts for runs in prompt.masks]
         frames = [prompt.sample.digest for prompt in setting.prompts]
         key = digest(
-            kind,
-            _identity(source),
-            frames,
-            setting.patches,
-            setting.match and _identity(plan.matcher),
-            *masks,
+            kind, _identity(source), frames, setting.patches, setting.match and _identity(plan.matcher), *masks
         )
         if kind == "forest":
-            labels = [
-                runs.edges
-                for p in setting.prompts
-                for runs in study.dataset.instances(p.sample, *forest.PARTS)
-            ]
+            labels = [runs.edges for p in setting.prompts for runs in study.dataset.instances(p.sample, *forest.PARTS)]
             return study.cached(digest(key, *labels), lambda sample: self._whole_frame(shared, sample))
         cut: Callable[[Array, float], Mask] = SegGpt.cut if kind == "seggpt" else PerSam.cut
 
@@ -101,18 +86,14 @@ class FewShot:
             return segmenter.grade(sample.pixels(segmenter.grid_wh(sample.size_wh)), min(MFSS))
 
         def predict(sample: Sample) -> tuple[Runs, float]:
-            grades, seconds = study.cache.remember(
-                digest(key, min(MFSS), sample.digest), lambda: grade(sample)
-            )
+            grades, seconds = study.cache.remember(digest(key, min(MFSS), sample.digest), lambda: grade(sample))
             return Runs.from_mask(cut(grades, setting.threshold or _DEFAULTS[kind])), seconds
 
         return predict
 
     def _candidates(self, location: str) -> tuple[Prompt, ...]:
         dataset, train = self._study.dataset, self._study.split(60).train
-        found = listed_candidates(dataset, location) or training_candidates(
-            dataset, dataset.at([location], train)
-        )
+        found = listed_candidates(dataset, location) or training_candidates(dataset, dataset.at([location], train))
         return tuple(found[: self._study.plan.candidates])
 
     def _best(self, kind: str, location: str, tune: bool, on_training: bool) -> Setting | None:
@@ -134,17 +115,11 @@ class FewShot:
     def _score(self, setting: Setting, location: str, among: Sequence[Sample]) -> Result | None:
         study, candidates = self._study, self.candidates(location)
         shown = {prompt.sample for prompt in setting.prompts}
-        if (
-            study.plan.few_shot_frames or study.plan.frames
-        ):  # A small sample must be the same for every prompt.
+        if study.plan.few_shot_frames or study.plan.frames:  # A small sample must be the same for every prompt.
             shown |= {prompt.sample for prompt in candidates}
         samples = study.frames([sample for sample in among if sample not in shown], location, few_shot=True)
         numbers = [str(candidates.index(p)) if p in candidates else p.sample.name for p in setting.prompts]
-        threshold = (
-            f", {'BMC' if setting.kind == 'seggpt' else 'MFS'} {setting.threshold}"
-            if setting.threshold
-            else ""
-        )
+        threshold = f", {'BMC' if setting.kind == 'seggpt' else 'MFS'} {setting.threshold}" if setting.threshold else ""
         return study.evaluate(self.predictor(setting), samples, f"prompt {'+'.join(numbers)}{threshold}")
 
     def _whole_frame(self, setting: Setting, sample: Sample) -> Mask:
@@ -158,11 +133,7 @@ class FewShot:
             trees = forest.fit_forest(job.dataset, samples, forest.SIZE, job.seed)
             return forest.draft_forest(job, samples, trees, forest.SIZE).start()
         if setting.kind == "seggpt":
-            return (
-                self._seggpt()
-                .draft(job, setting.prompts, DEFAULT_BMC, setting.patches, match=setting.match)
-                .start()
-            )
+            return self._seggpt().draft(job, setting.prompts, DEFAULT_BMC, setting.patches, match=setting.match).start()
         return self._sam().draft(job, setting.kind, setting.prompts, DEFAULT_MFS).start()
 
 

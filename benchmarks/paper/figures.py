@@ -33,13 +33,9 @@ class Figures:
 
     def examples(self) -> Table:
         samples = {location: self._example(location) for location in self._study.locations}
-        panels = {
-            location: sample.pixels(fit(sample.size_wh, _PANEL_WH)) for location, sample in samples.items()
-        }
+        panels = {location: sample.pixels(fit(sample.size_wh, _PANEL_WH)) for location, sample in samples.items()}
         panels |= {f"{location}, labelled": self._labelled(sample) for location, sample in samples.items()}
-        notes = [
-            "Yellow is in-system trash, pink is trash outside it, light blue is water and dark blue the barrier."
-        ]
+        notes = ["Yellow is in-system trash, pink is trash outside it, light blue is water and dark blue the barrier."]
         return Table("A frame from each location, and its labels", {}, notes, _panels(panels, len(samples)))
 
     def models(self) -> Table:
@@ -58,19 +54,12 @@ class Figures:
     def sizes(self) -> Table:
         """Figure 5."""
         percents, lines = self._study.plan.percents, {}
-        rows = {
-            kind: {n: self._tuned.row(kind, self._study.split(n).train, 80) for n in percents}
-            for kind in NAMES
-        }
+        rows = {kind: {n: self._tuned.row(kind, self._study.split(n).train, 80) for n in percents} for kind in NAMES}
         for kind, own in rows.items():
             lines[NAMES[kind]] = _lines(own)
         title = "mIoU-In on the 20% test split, against the share of frames trained on"
         return _plot(
-            title,
-            "percent of frames",
-            "mIoU-In, %",
-            lines,
-            [row for own in rows.values() for row in own.values()],
+            title, "percent of frames", "mIoU-In, %", lines, [row for own in rows.values() for row in own.values()]
         )
 
     def scarcity(self) -> Table:
@@ -82,16 +71,11 @@ class Figures:
             *(study.split(n).train for n in study.plan.percents if n <= 60),
         ]
         sizes = {round(len(train) / len(least)): train for train in trainings}
-        rows = {
-            name: {n: self._tuned.row(kind, train) for n, train in sizes.items()}
-            for kind, name in NAMES.items()
-        }
+        rows = {name: {n: self._tuned.row(kind, train) for n, train in sizes.items()} for kind, name in NAMES.items()}
         for kind in ("seggpt", "persam-f"):
             row = self._tables.best(kind)
             rows[row.name] = dict.fromkeys(sizes, row)
-        lines = {
-            name: {n: mean_miou(row) for n, row in own.items() if row.results} for name, own in rows.items()
-        }
+        lines = {name: {n: mean_miou(row) for n, row in own.items() if row.results} for name, own in rows.items()}
         title = "Mean mIoU-In on the 40% test split, against the frames trained on"
         table = _plot(
             title,
@@ -106,7 +90,8 @@ class Figures:
         return table
 
     def series(self) -> Table:
-        study, charts, missing = self._study, {}, []
+        study, charts = self._study, {}
+        missing: list[Row] = []
         for folder in sorted((study.dataset.root / "timeseries").glob("ts_*")):
             location = re.sub(r"^ts_|_\d+$", "", folder.name)
             if location not in study.locations:
@@ -116,31 +101,21 @@ class Figures:
             study.dataset.place(frames, location)
             rows = [self._tables.best(kind) for kind in NAMES]
             models = {row.name: row.results[location].predict for row in rows if location in row.results}
-            lines = {
-                name: self._coverage(predict, frames, study.plan.frames) for name, predict in models.items()
-            }
+            lines = {name: self._coverage(predict, frames, study.plan.frames) for name, predict in models.items()}
             if "seggpt" in study.plan.kinds and (candidates := self._few.candidates(location)):
                 number, bmc = (4, 0.8) if location == "loc1" else (3, 0.95)  # The authors' own choices.
-                predict = self._few.predictor(
-                    Setting("seggpt", (candidates[min(number, len(candidates) - 1)],), bmc)
-                )
+                predict = self._few.predictor(Setting("seggpt", (candidates[min(number, len(candidates) - 1)],), bmc))
                 try:
-                    lines["SegGPT"] = self._coverage(
-                        predict, frames, study.plan.few_shot_frames or study.plan.frames
-                    )
+                    lines["SegGPT"] = self._coverage(predict, frames, study.plan.few_shot_frames or study.plan.frames)
                 except WeightsUnavailable as error:
                     rows.append(Row("SegGPT", not_run=str(error)))
             charts[folder.name], missing = lines, missing + rows
-        table = _plot(
-            "In-system trash over time, on unlabelled frames", "", "% of the region", charts, missing
-        )
+        table = _plot("In-system trash over time, on unlabelled frames", "", "% of the region", charts, missing)
         if not charts:
             table.notes.append("The data set has no time series for these locations.")
         return table
 
-    def _coverage(
-        self, predict: Predictor, frames: Sequence[Sample], most: int | None
-    ) -> dict[Any, float | None]:
+    def _coverage(self, predict: Predictor, frames: Sequence[Sample], most: int | None) -> dict[Any, float | None]:
         values: dict[Any, float | None] = {}
         for sample in spread(frames, most or len(frames)):
             score, taken = (
@@ -156,17 +131,13 @@ class Figures:
 
     def _example(self, location: str) -> Sample:
         study = self._study
-        samples = (
-            study.frames(study.split(60).test, location, few_shot=True)
-            or study.dataset.by_location()[location]
-        )
+        samples = study.frames(study.split(60).test, location, few_shot=True) or study.dataset.by_location()[location]
         return max(samples, key=lambda sample: study.dataset.mask(sample, sample.size_wh, "in").area)
 
     def _labelled(self, sample: Sample) -> Rgb:
         size_wh = fit(sample.size_wh, _PANEL_WH)
         layers = [
-            (self._study.dataset.mask(sample, size_wh, part).to_mask(), colour)
-            for part, colour in _COLOURS.items()
+            (self._study.dataset.mask(sample, size_wh, part).to_mask(), colour) for part, colour in _COLOURS.items()
         ]
         return tint(sample.pixels(size_wh), layers)
 
@@ -179,16 +150,13 @@ class Figures:
             if location in row.results and (runs := row.results[location].predict(sample)[0]):
                 found = runs.resized(size_wh) & region if region else runs.resized(size_wh)
                 panels[row.name] = tint(sample.pixels(size_wh), [(found.to_mask(), IN_SYSTEM)])
-        return Table(
-            f"{title}, at {location}", {}, not_run(rows), _panels(panels, 2 if len(panels) == 4 else 3)
-        )
+        return Table(f"{title}, at {location}", {}, not_run(rows), _panels(panels, 2 if len(panels) == 4 else 3))
 
 
 def _lines(rows: Mapping[Any, Row]) -> dict[str, dict[Any, float | None]]:
     locations = dict.fromkeys(location for row in rows.values() for location in row.results)
     return {
-        place: {x: row.results[place].miou_in for x, row in rows.items() if place in row.results}
-        for place in locations
+        place: {x: row.results[place].miou_in for x, row in rows.items() if place in row.results} for place in locations
     }
 
 
@@ -200,17 +168,13 @@ def _plot(
     rows: Sequence[Row],
 ) -> Table:
     """`charts` maps each chart's name to its lines, and each line's name to its points."""
-    charts = {
-        name: {line: points for line, points in lines.items() if points} for name, lines in charts.items()
-    }
+    charts = {name: {line: points for line, points in lines.items() if points} for name, lines in charts.items()}
     charts = {name: lines for name, lines in charts.items() if lines}
     if not charts:
         return Table(title, {}, not_run(rows))
     figure = Figure((6.4 * len(charts), 3.8), layout="constrained")
     cells: dict[str, Cells] = {}
-    for axes, (name, lines) in zip(
-        figure.subplots(1, len(charts), squeeze=False)[0], charts.items(), strict=True
-    ):
+    for axes, (name, lines) in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts.items(), strict=True):
         for line, points in lines.items():
             axes.plot(list(points), list(points.values()), marker="o", markersize=4, label=_literal(line))
             columns = (format_time(x.timestamp()) if isinstance(x, datetime) else str(x) for x in points)

@@ -47,22 +47,14 @@ class Finetuned:
         return self._trained(kind, tuple(self._study.dataset.at(self._study.plan.locations, samples)))()
 
     def row(
-        self,
-        kind: str,
-        train: Sequence[Sample] | None = None,
-        test_percent: int = 60,
-        name: str | None = None,
+        self, kind: str, train: Sequence[Sample] | None = None, test_percent: int = 60, name: str | None = None
     ) -> Row:
         """Under the paper's protocol. `dense` has no instances, so it takes the side rule."""
         protocol = self._paper if kind == "yolov8" else partial(self._whole_frame, rule="side")
-        return self._row(
-            name or NAMES[kind], kind, lambda: self.model(kind, train), ("paper", protocol), test_percent
-        )
+        return self._row(name or NAMES[kind], kind, lambda: self.model(kind, train), ("paper", protocol), test_percent)
 
     def rule_row(self, kind: str, rule: BarrierRule) -> Row:
-        protocol = (
-            self._paper if (kind, rule) == ("yolov8", "centroid") else partial(self._whole_frame, rule=rule)
-        )
+        protocol = self._paper if (kind, rule) == ("yolov8", "centroid") else partial(self._whole_frame, rule=rule)
         usual = rule == ("centroid" if kind == "yolov8" else "side")
         return self._row(
             f"{NAMES[kind]}, {rule}", kind, lambda: self.model(kind), ("paper" if usual else rule, protocol)
@@ -70,9 +62,7 @@ class Finetuned:
 
     def variant_row(self, kind: str, variant: str) -> Row:
         def model() -> Path:
-            found = {str(name): own for name, own in manifest_of(self.model(kind)).variants.items()}.get(
-                variant
-            )
+            found = {str(name): own for name, own in manifest_of(self.model(kind)).variants.items()}.get(variant)
             if not (found and found.enabled):
                 raise WeightsUnavailable("export did not enable this variant")
             return self.model(kind)
@@ -96,19 +86,12 @@ class Finetuned:
             titles |= {} if known else {80: "training frames unknown, 20% test split"}
             for percent, title in titles.items():
                 rows.append(
-                    self._row(
-                        f"{name} ({title})", "yolov8", partial(Path, path), ("paper", self._paper), percent
-                    )
+                    self._row(f"{name} ({title})", "yolov8", partial(Path, path), ("paper", self._paper), percent)
                 )
         return rows
 
     def _row(
-        self,
-        name: str,
-        kind: str,
-        model: Callable[[], Path],
-        protocol: tuple[str, Protocol],
-        test_percent: int = 60,
+        self, name: str, kind: str, model: Callable[[], Path], protocol: tuple[str, Protocol], test_percent: int = 60
     ) -> Row:
         study, dataset = self._study, self._study.dataset
         predict = once(lambda: protocol[1](model()))
@@ -117,17 +100,13 @@ class Finetuned:
             learned = set(learned_from(dataset, manifest_of(model()).trained_on) or ())
             samples = study.frames([s for s in study.split(test_percent).test if s not in learned], location)
             key = (open_archive(model()).digest, protocol[0], study.sites[location].digest)
-            return study.evaluate(
-                study.cached(key, lambda sample: predict()(location, sample.read())), samples
-            )
+            return study.evaluate(study.cached(key, lambda sample: predict()(location, sample.read())), samples)
 
         return make_row(study, name, kind, at)
 
     def _paper(self, path: Path) -> Paper:
         return Paper(
-            load_model(path, variant="fp32"),
-            self._study.sites,
-            riptseg_layout=self._study.dataset.riptseg_layout,
+            load_model(path, variant="fp32"), self._study.sites, riptseg_layout=self._study.dataset.riptseg_layout
         )
 
     def _whole_frame(self, path: Path, rule: BarrierRule) -> Callable[[str, bytes], Mask]:
@@ -160,9 +139,7 @@ class Finetuned:
         path = self._folder / f"authors-{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:12]}.model"
         if not path.exists():
             converter = Converter(checkpoint)
-            images = self._study.job(self._study.split(60).train).images(
-                converter.manifest.size, _CHECK_FRAMES
-            )
+            images = self._study.job(self._study.split(60).train).images(converter.manifest.size, _CHECK_FRAMES)
             converter.convert(images, quick=True).write(path)
         return path
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from export.defaults import PAPER_EPOCHS, PAPER_MATCHER, PAPER_SAM, PAPER_SEGGPT, PAPER_SIZE, PAPER_WEIGHTS
-from export.dense.recipe import Recipe
+from export.dense.recipe import MOST_STEPS
 
 FEW_SHOT = ("forest", "seggpt", "persam", "persam-f")
 FINETUNED = ("yolov8", "dense")
@@ -53,7 +53,7 @@ class Plan:
     weights: str = PAPER_WEIGHTS
     epochs: int = PAPER_EPOCHS
     size: int = PAPER_SIZE
-    steps: int = Recipe.steps
+    steps: int | None = None
 
     def departures(self) -> list[str]:
         """Each setting that is not the full protocol's."""
@@ -75,34 +75,23 @@ class Plan:
         if "forest" in searched:
             forests = 2**self.candidates - 1
             work.append(
-                (
-                    f"{locations * forests} forests",
-                    forests * (locations * _FOREST_FIT + frames * _FOREST_FRAME),
-                )
+                (f"{locations * forests} forests", forests * (locations * _FOREST_FIT + frames * _FOREST_FRAME))
             )
         if "seggpt" in searched:
-            passes = 2 * (
-                frames * self.candidates + tests * (("matching" in needs) + 13 * ("patches" in needs))
-            )
+            passes = 2 * (frames * self.candidates + tests * (("matching" in needs) + 13 * ("patches" in needs)))
             work.append((f"{passes} SegGPT passes", passes * _SEGGPT_PASS))
         if sams := len(searched & {"persam", "persam-f"}):
             passes, loops = frames + locations * self.candidates, frames * self.candidates * sams
             work.append(
-                (
-                    f"{passes} SAM encoder passes, {loops} mask loops",
-                    passes * _SAM_ENCODER + loops * _SAM_MASKS,
-                )
+                (f"{passes} SAM encoder passes, {loops} mask loops", passes * _SAM_ENCODER + loops * _SAM_MASKS)
             )
         percents = {60} if "main" in needs else set()
-        sizes = [
-            *(percents | {6, *self.percents} if "sizes" in needs else percents),
-            *[50] * ("held-out" in needs),
-        ]
+        sizes = [*(percents | {6, *self.percents} if "sizes" in needs else percents), *[50] * ("held-out" in needs)]
         if sizes and "yolov8" in self.kinds:
             shown = self.epochs * sum(sizes) / 100 * locations * all_frames * (self.size / 1280) ** 2
             work.append((f"{len(sizes)} YOLOv8 finetunes", shown * _YOLO_EPOCH_FRAME + _EXPORT))
         if sizes and "dense" in self.kinds:
             work.append(
-                (f"{len(sizes)} dense trainings", len(sizes) * (self.steps * _DENSE_STEP + _EXPORT / 3))
+                (f"{len(sizes)} dense trainings", len(sizes) * ((self.steps or MOST_STEPS) * _DENSE_STEP + _EXPORT / 3))
             )
         return work

@@ -23,7 +23,4 @@ def is_riptseg(dataset: Dataset) -> bool:
 def published() -> dict[tuple[str, str, str], float]:
     """By table, row and column. Table 5's one signed Hamming distance is given as its magnitude."""
     text = resources.files(__package__).joinpath("published.csv").read_text(encoding="utf-8")
-    return {
-        (table, row, column): float(value)
-        for table, row, column, value in list(csv.reader(text.splitlines()))[1:]
-    }
+    return {(table, row, column): float(value) for table, row, column, value in list(csv.reader(text.splitlines()))[1:]}

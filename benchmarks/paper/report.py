@@ -24,15 +24,11 @@ def write_report(folder: Path, about: Mapping[str, Any], sections: Mapping[str, 
     document = {**about, "sections": notes, "values": values}
     (folder / "results.json").write_text(json.dumps(document, indent=1, allow_nan=False), encoding="utf-8")
 
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("benchmarks", "paper"), autoescape=True, trim_blocks=True
-    )
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("benchmarks", "paper"), autoescape=True, trim_blocks=True)
     pages.filters["data_url"] = _data_url
     cells = {(value["section"], value["row"], value["column"]): value for value in values}
     path = folder / "report.html"
-    path.write_text(
-        pages.get_template("report.html").render(**about, sections=sections, cells=cells), encoding="utf-8"
-    )
+    path.write_text(pages.get_template("report.html").render(**about, sections=sections, cells=cells), encoding="utf-8")
     return path
 
 

@@ -18,9 +18,7 @@ def make_row(study: Study, name: str, kind: str, at: Callable[[str], Result | No
     if kind not in study.plan.kinds:
         return Row(name, not_run="not chosen for this run")
     try:
-        results = {
-            location: at(location) for location in tqdm(study.locations, name, leave=False, disable=None)
-        }
+        results = {location: at(location) for location in tqdm(study.locations, name, leave=False, disable=None)}
     except WeightsUnavailable as error:
         return Row(name, not_run=str(error))
     return Row(name, {location: result for location, result in results.items() if result})

@@ -26,9 +26,7 @@ def describe_cost(dataset: Dataset, plan: Plan) -> str:
     work = plan.cost(len(groups), frames - frames * 60 // 100, frames)
     lines = [f"  {what}: about {_duration(seconds)}" for what, seconds in work]
     total = _duration(sum(seconds for _, seconds in work))
-    return "\n".join(
-        [f"This run takes about {total} on two CPU cores, less whatever is already cached:", *lines]
-    )
+    return "\n".join([f"This run takes about {total} on two CPU cores, less whatever is already cached:", *lines])
 
 
 def run_paper(dataset: Dataset, plan: Plan, folder: Path) -> Path:

@@ -101,25 +101,19 @@ class Tables:
             ("PerSAM", "persam"),
             ("PerSAM-F", "persam-f"),
         ):
-            rows.append(
-                few.row(f"{name}, tuned on training frames", kind, tune=kind != "forest", on_training=True)
-            )
+            rows.append(few.row(f"{name}, tuned on training frames", kind, tune=kind != "forest", on_training=True))
         cells: dict[str, Cells] = {}
         for row in rows:
             summaries = {location: self._study.summary(row, location) for location in self._study.locations}
             for title, key in (("mIoU-In", "miou_in"), ("mIoU-Water", "miou_water")):
-                cells[f"{row.name}: {title}"] = {
-                    location: own.get(key) for location, own in summaries.items()
-                }
+                cells[f"{row.name}: {title}"] = {location: own.get(key) for location, own in summaries.items()}
             if any(result.choice for result in row.results.values()):
-                cells[f"{row.name}: choice"] = {
-                    location: result.choice for location, result in row.results.items()
-                }
-        overlap = few.overlap()
+                cells[f"{row.name}: choice"] = {location: result.choice for location, result in row.results.items()}
+        overlap = ", ".join(few.overlap()) or "none"
         notes = [
             "As in the paper, prompts and thresholds are chosen on the test frames themselves, which flatters the "
             'few-shot models. The rows "tuned on training frames" are the fair ones.',
-            f"Prompt candidates among the test frames, left out wherever they are the prompt: {', '.join(overlap) or 'none'}.",
+            f"Prompt candidates among the test frames, left out wherever they are the prompt: {overlap}.",
             "Dense is not in the paper. It has no instances, so it takes the side rule.",
         ]
         return Table("Every model on the 40% test split, in percent", cells, notes + not_run(rows))
@@ -134,9 +128,7 @@ class Tables:
     def patches(self) -> Table:
         names = ("1 patch", "4 patches", "9 patches")
         rows = [self._few.row(name, "seggpt", patches=side) for side, name in enumerate(names, 1)]
-        return self._by_location(
-            "SegGPT's mIoU-In with each frame cut into patches, at the default BMC", rows
-        )
+        return self._by_location("SegGPT's mIoU-In with each frame cut into patches, at the default BMC", rows)
 
     def detail(self, kind: str) -> Table:
         row = self.best(kind)
@@ -148,14 +140,10 @@ class Tables:
 
     def rules(self) -> Table:
         rows = [self._tuned.rule_row(kind, rule) for kind in NAMES for rule in ("none", "centroid", "side")]
-        return self._by_location(
-            "mIoU-In under each barrier rule, at full precision on the whole frame", rows
-        )
+        return self._by_location("mIoU-In under each barrier rule, at full precision on the whole frame", rows)
 
     def variants(self) -> Table:
-        rows = [
-            self._tuned.variant_row(kind, variant) for kind in NAMES for variant in ("fp32", "fp16", "int8")
-        ]
+        rows = [self._tuned.variant_row(kind, variant) for kind in NAMES for variant in ("fp32", "fp16", "int8")]
         return self._overview("Each precision as the daemon runs it: cropped, with the side rule", rows)
 
     def held_out(self) -> Table:
@@ -170,15 +158,11 @@ class Tables:
 
     def overview(self) -> Table:
         kinds = ("forest", "seggpt", "persam", "persam-f", *NAMES)
-        return self._overview(
-            "Every model at its best, over all locations", [self.best(kind) for kind in kinds]
-        )
+        return self._overview("Every model at its best, over all locations", [self.best(kind) for kind in kinds])
 
     def _by_location(self, title: str, rows: Sequence[Row]) -> Table:
         cells: dict[str, Cells] = {
-            location: {
-                row.name: row.results[location].miou_in if location in row.results else None for row in rows
-            }
+            location: {row.name: row.results[location].miou_in if location in row.results else None for row in rows}
             for location in self._study.locations
         }
         return Table(title, cells | {"mean": {row.name: mean_miou(row) for row in rows}}, not_run(rows))

@@ -84,12 +84,6 @@ def original_of(model: Path, dataset: Dataset, sites: Mapping[str, Geometry]) ->
 
         samples = [sample for sample in dataset.samples if sample.digest in manifest.trained_on.frames]
         if len(samples) < len(manifest.trained_on.frames):
-            raise UserError(
-                f"{model} learned from frames that are not in this data, so its original cannot be grown"
-            )
+            raise UserError(f"{model} learned from frames that are not in this data, so its original cannot be grown")
         arguments["forest"] = fit_forest(dataset, samples, manifest.size, int(manifest.settings["seed"]))
-    return [
-        Contender(
-            f"{model.name} in {library}", f"{__name__}:{Original.__name__}", arguments, rival=model.name
-        )
-    ]
+    return [Contender(f"{model.name} in {library}", f"{__name__}:{Original.__name__}", arguments, rival=model.name)]

@@ -8,7 +8,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from benchmarks.scoring import Scorer
-from edge.arrays import Mask, SizeWH, resize_mask
+from edge.arrays import Mask, SizeWH, area, iou, resize_mask
 from edge.errors import UserError
 from export.labels.dataset import Dataset, Part
 from export.labels.runs import Runs
@@ -27,12 +27,9 @@ def plain_score(
         if (part := dataset.parts[shape.label]) in truth:
             mask = resize_mask(_decode(shape, sample.size_wh), size_wh)
             truth[part] |= mask
-            g += int(np.count_nonzero(mask)) if part == "in" else 0
-    ious = {
-        part: float(np.count_nonzero(own & found) / max(np.count_nonzero(own | found), 1))
-        for part, own in truth.items()
-    }
-    return ious, g, int(np.count_nonzero(found))
+            g += area(mask) if part == "in" else 0
+    ious = {part: iou(own, found) for part, own in truth.items()}
+    return ious, g, area(found)
 
 
 def race_scoring(dataset: Dataset, samples: Sequence[Sample]) -> str:
@@ -51,13 +48,11 @@ def race_scoring(dataset: Dataset, samples: Sequence[Sample]) -> str:
         if any(abs(ious[part] - score.iou[part]) > 1e-4 for part in _PARTS):
             raise UserError(f"the two ways of scoring disagree on {sample.name}")
     each = f"{1000 * ours / len(samples):.1f} ms a frame against {1000 * plain / len(samples):.1f}"
-    return (
-        f"Scoring is {plain / ours:.1f}x as fast as plain pycocotools and NumPy ({each}), with equal figures"
-    )
+    return f"Scoring is {plain / ours:.1f}x as fast as plain pycocotools and NumPy ({each}), with equal figures"
 
 
 def _decode(shape: Shape, size_wh: SizeWH) -> Mask:
     if isinstance(shape.outline, Runs) or not shape.outline:
         return shape.runs(size_wh).to_mask()
     rle = coco.merge(coco.frPyObjects([polygon.tolist() for polygon in shape.outline], *size_wh[::-1]))
-    return cv2.transpose(coco.decode(rle).T).view(bool)
+    return np.asarray(cv2.transpose(coco.decode(rle).T)).view(bool)

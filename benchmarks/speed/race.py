@@ -55,10 +55,7 @@ def race(
     """A line that says what was run, and the results. `frames` is for each location."""
     sides = dataset.split(split)
     sites = site_geometries(dataset, sides.train)
-    tests = {
-        name: spread(own, frames)
-        for name, own in dataset.by_location(dataset.at(locations, sides.test)).items()
-    }
+    tests = {name: spread(own, frames) for name, own in dataset.by_location(dataset.at(locations, sides.test)).items()}
     with tempfile.TemporaryDirectory() as folder:
         contenders = _contenders(sides.train or sides.test, checkpoint, models, sites, Path(folder))
         contenders += [peer for model in models for peer in original_of(model, dataset, sites)]
@@ -72,8 +69,7 @@ def report(about: str, results: Sequence[Result]) -> str:
     ours = [result for result in results if result.ours]
     header = ["Path", "Mean ms", "Median ms", "mIoU-In", "Area error %", "Start-up s", "Peak MB"]
     rows = [
-        [r.name, r.mean_ms, r.median_ms, r.miou_in, r.area_error, r.start_seconds, cell(r.peak_mb, 0)]
-        for r in results
+        [r.name, r.mean_ms, r.median_ms, r.miou_in, r.area_error, r.start_seconds, cell(r.peak_mb, 0)] for r in results
     ]
     ratios = [
         f"{own.name} is {peer.mean_ms / own.mean_ms:.1f}x as fast as {peer.name}"
@@ -81,9 +77,7 @@ def report(about: str, results: Sequence[Result]) -> str:
         for peer in results
         if not peer.ours and (not peer.rival or own.name.startswith(f"{peer.rival} ("))
     ]
-    return "\n".join(
-        [f"JPEG bytes to coverage, one frame at a time: {about}", "", markdown(header, rows), "", *ratios]
-    )
+    return "\n".join([f"JPEG bytes to coverage, one frame at a time: {about}", "", markdown(header, rows), "", *ratios])
 
 
 def _contenders(
@@ -115,23 +109,15 @@ def _contenders(
     return [*(Contender(m.name, factory, {"model": m, "sites": sites}, ours=True) for m in models), *peers]
 
 
-def _run(
-    contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sample]], threads: int
-) -> list[Result]:
+def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sample]], threads: int) -> list[Result]:
     scorer, everything = Scorer(dataset), dataset.by_location()
     # Each location is warmed up on a frame of its own that is not timed, if it has one.
     warm = {name: next((s for s in everything[name] if s not in own), own[-1]) for name, own in tests.items()}
     first = next(iter(warm))
     runners = [Runner(contender, threads, (first, warm[first].read())) for contender in contenders]
     times: dict[Runner, list[float]] = {runner: [] for runner in runners}
-    scores: dict[Runner, dict[str, list[FrameScore]]] = {
-        runner: {name: [] for name in tests} for runner in runners
-    }
-    turns = [
-        (name, own[i : i + _TURN_FRAMES])
-        for name, own in tests.items()
-        for i in range(0, len(own), _TURN_FRAMES)
-    ]
+    scores: dict[Runner, dict[str, list[FrameScore]]] = {runner: {name: [] for name in tests} for runner in runners}
+    turns = [(name, own[i : i + _TURN_FRAMES]) for name, own in tests.items() for i in range(0, len(own), _TURN_FRAMES)]
     for location, samples in tqdm(turns, "timing", leave=False, disable=None):
         pictures = [sample.read() for sample in samples]
         for runner in runners:

@@ -31,12 +31,7 @@ class UltralyticsPeer:
     """Its masks go through our barrier rule, so that only the segmentation differs."""
 
     def __init__(
-        self,
-        weights: Path,
-        size_wh: SizeWH,
-        roles: list[Role | None],
-        sites: Mapping[str, Geometry],
-        threads: int,
+        self, weights: Path, size_wh: SizeWH, roles: list[Role | None], sites: Mapping[str, Geometry], threads: int
     ) -> None:
         self._yolo = load_checkpoint(weights) if weights.suffix == ".pt" else YOLO(weights, task="segment")
         self._size_wh, self._roles, self._sites, self._threads = size_wh, roles, sites, threads

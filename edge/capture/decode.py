@@ -12,11 +12,12 @@ import simplejpeg
 from PIL import ExifTags, Image
 
 from edge.arrays import Rgb, SizeWH, size_of
-from edge.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MIN_IMAGE_SIDE
+from edge.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_SCANS, MIN_IMAGE_SIDE
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
 _JPEG = b"\xff\xd8\xff"
 _MAX_PADDING = 64
+_ROOM_TO_RESIZE = 1.25
 
 # EXIF orientation: whether to transpose, then OpenCV's code for the flip that follows.
 _UPRIGHT: dict[object, tuple[bool, int | None]] = {
@@ -53,15 +54,18 @@ class Frame:
         try:
             with _open(data) as image:
                 width, height = image.size
+                scans = data.count(b"\xff\xda") if image.info.get("progressive") else 1
                 # Pillow would decode a whole PNG to look for EXIF after its pixels.
                 exif = image.getexif() if "exif" in image.info else Image.Exif()
                 details = exif.get_ifd(ExifTags.IFD.Exif)
         except Image.DecompressionBombError:
-            width = height = MAX_IMAGE_PIXELS
+            width = height = scans = MAX_IMAGE_PIXELS
         except Exception as error:  # Pillow's parsers raise many types.
             raise CorruptFrame("this is not a picture, or its header is damaged") from error
         if width * height > MAX_IMAGE_PIXELS:
             raise CorruptFrame(f"the picture is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels")
+        if scans > MAX_SCANS:  # Each is a pass over the whole picture.
+            raise CorruptFrame(f"the picture is over the limit of {MAX_SCANS} progressive scans")
         if min(width, height) < MIN_IMAGE_SIDE:
             raise CorruptFrame(f"the picture is only {width}x{height} pixels")
         orientation = exif.get(ExifTags.Base.Orientation)
@@ -78,9 +82,10 @@ class Frame:
     def pixels(self, size_wh: SizeWH | None = None) -> Rgb:
         """The upright picture at its own size or, bilinearly as Ultralytics does it, at `size_wh`."""
         size_wh = size_wh or self.size_wh
-        spare = min(self.size_wh[0] // size_wh[0], self.size_wh[1] // size_wh[1])
-        # A JPEG decodes much faster at a half, a quarter or an eighth, and every byte is still checked.
-        shrink = next((factor for factor in (8, 4, 2) if spare >= factor), 1)
+        spare = min(self.size_wh[0] / size_wh[0], self.size_wh[1] / size_wh[1])
+        # A JPEG decodes faster at a half, a quarter or an eighth, and every byte is still checked. But
+        # resizing that result by a few percent would blur it a second time.
+        shrink = next((n for n in (8, 4, 2) if spare == n or spare >= _ROOM_TO_RESIZE * n), 1)
         turned, flip = _UPRIGHT.get(self.orientation, (False, None))
         stored_wh = self.size_wh[::-1] if turned else self.size_wh
         try:
@@ -93,14 +98,13 @@ class Frame:
             image = cv2.flip(image, flip)
         if size_of(image) == size_wh:
             return image
-        # A reduced decode has smoothed once already. Bilinear on top of it keeps 69% of the fine detail
-        # that Ultralytics' input has, on a 5-megapixel frame, and bicubic 87%.
+        # A reduced decode has smoothed already: bicubic keeps the detail that bilinear would from full size.
         reduced = shrink > 1 and self.is_jpeg
         return cv2.resize(image, size_wh, interpolation=cv2.INTER_CUBIC if reduced else cv2.INTER_LINEAR)
 
     def verify(self) -> None:
         """Decode as cheaply as still finds damage."""
-        self.pixels((max(1, self.size_wh[0] // 8), max(1, self.size_wh[1] // 8)))
+        self.pixels((max(1, self.size_wh[0] // 10), max(1, self.size_wh[1] // 10)))
 
     def as_jpeg(self) -> bytes:
         return self.data if self.is_jpeg else encode_jpeg(self.pixels(), quality=95)

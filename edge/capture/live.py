@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -56,13 +57,12 @@ class LiveCamera:
             self._child = process
             if self._stopped.is_set():
                 process.kill()
-            try:
-                output, _ = process.communicate(json.dumps(request).encode(), timeout=request.timeout)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                raise UserError(
-                    f"no whole frame within {request.timeout:g} s; check its power and link"
-                ) from None
+            deadline, started = threading.Timer(request.timeout, process.kill), time.monotonic()
+            deadline.start()
+            output, _ = process.communicate(json.dumps(request).encode())
+            deadline.cancel()
+        if process.returncode < 0 and time.monotonic() - started >= request.timeout:
+            raise UserError(f"no whole frame within {request.timeout:g} s; check its power and link")
         if process.returncode == child.REFUSED:
             raise UserError(output.decode())
         if process.returncode:

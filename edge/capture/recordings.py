@@ -46,6 +46,6 @@ def shots_of(site: str, camera: CameraConfig, path: Path, name: str, every: floa
             place = f"#t={seconds:.3f}"
             identity = file_id(site, camera.name, f"{name}@{shot.captured_at}{place}", picture[-65536:])
             when = shot.captured_at + seconds
-            yield replace(shot, id=identity, captured_at=when, data=picture, file=f"{shot.file}{place}")
+            yield replace(shot, id=identity, captured_at=when, data=picture, file=f"{shot.file}{place}", video=True)
     except Unreachable as error:
         raise UserError(f"cannot read the video {path}: {error}") from None

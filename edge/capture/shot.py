@@ -23,6 +23,8 @@ class Shot:
     file: str | None = None
     moment: Moment | None = None
     """Set where the time is the box's own, so that it can be put right once the clock is."""
+    video: bool = False
+    """A frame of a recording, which may well look like the one before."""
     may_grow: bool = False
     """An upload that, if it does not decode, may only have stalled."""
 

@@ -104,9 +104,7 @@ def _decoded(container: InputContainer, stream: VideoStream) -> Iterator[tuple[f
         for frame in frames:
             pts = frame.pts if frame else packet.pts
             timed = pts is not None and stream.time_base
-            seconds = float(
-                (pts or 0) * (stream.time_base or 0) if timed else count / (stream.guessed_rate or 25)
-            )
+            seconds = float((pts or 0) * (stream.time_base or 0) if timed else count / (stream.guessed_rate or 25))
             start, count = seconds if start is None else start, count + 1
             yield max(0.0, seconds - start), None if damaged or not frame or frame.is_corrupt else frame
 

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-_BUILT_IN = ("analyze", "check", "demo", "init", "readings", "run")
+_BUILT_IN = ("accept-view", "analyze", "backup", "check", "demo", "frames", "init", "readings", "run")
 _ENTRY_POINTS = "interceptor.commands"
 
 

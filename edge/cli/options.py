@@ -13,13 +13,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 
 config_option = click.option(
-    "-c",
-    "--config",
-    "config_path",
-    type=FILE,
-    default="interceptor.toml",
-    show_default=True,
-    help="The config file.",
+    "-c", "--config", "config_path", type=FILE, default="interceptor.toml", show_default=True, help="The config file."
 )
 camera_option = click.option("--camera", "camera_name", metavar="NAME", help="Needed if there are several.")
 

@@ -22,9 +22,7 @@ def moment(text: str) -> str:
         parsed = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
         return format_time(parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp())
     except (ValueError, OverflowError):
-        raise ValueError(
-            "write a time such as 2027-01-31 or 2027-01-31T06:00Z, or an age such as 24h"
-        ) from None
+        raise ValueError("write a time such as 2027-01-31 or 2027-01-31T06:00Z, or an age such as 24h") from None
 
 
 @click.command()

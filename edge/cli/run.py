@@ -15,15 +15,9 @@ from edge.cli.options import config_option, seconds
 @click.command()
 @config_option
 @click.option("--once", is_flag=True, help="Measure each camera, deliver, and exit: for a box that sleeps.")
+@click.option("--send-for", type=seconds, default="15s", show_default=True, help="With --once: time to deliver.")
 @click.option(
-    "--send-for", type=seconds, default="15s", show_default=True, help="With --once: time to deliver."
-)
-@click.option(
-    "--wait-for-link",
-    type=seconds,
-    default="0s",
-    show_default=True,
-    help="With --once: time to connect first.",
+    "--wait-for-link", type=seconds, default="0s", show_default=True, help="With --once: time to connect first."
 )
 def run(config_path: Path, once: bool, send_for: float, wait_for_link: float) -> None:
     """Capture, measure, store and publish, on each camera's schedule."""

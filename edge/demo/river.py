@@ -34,7 +34,7 @@ def draw_river(fill: float, seed: int) -> Rgb:
 
 
 def _pixels(points: Points) -> Array:
-    return (np.array(points) * SIZE_WH).round().astype(np.int32)
+    return np.asarray(np.multiply(points, SIZE_WH).round(), np.int32)
 
 
 def _noise(rng: np.random.Generator, cells: int) -> Array:

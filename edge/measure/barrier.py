@@ -78,9 +78,10 @@ def upstream_by_centroid(found: Segmentation, downstream_xy: tuple[int, int]) ->
 
 def visible_share(trash: Mask, band: Band, boom: Boom) -> float | None:
     """How much of the line shows a boom, leaving out stretches under trash. None if that leaves nothing."""
-    pixels = np.flatnonzero(trash[band.box.slices] & band.inside)
-    station = band.station.ravel()[pixels]
-    on_cut = np.abs(band.offset.ravel()[pixels] - boom.offset[station]) <= _TOUCH_PX
+    every_other = np.s_[::2, ::2]  # Stations are wider than this, so none is missed.
+    under = trash[band.box.slices][every_other] & band.inside[every_other]
+    station = band.station[every_other][under]
+    on_cut = np.abs(band.offset[every_other][under] - boom.offset[station]) <= _TOUCH_PX
     covered = np.zeros_like(boom.seen)
     covered[station[on_cut]] = True
     judged = band.drawn & (boom.seen | ~covered)

@@ -33,9 +33,7 @@ _STEADY_SECONDS = 10.0
 
 
 class Courier:
-    def __init__(
-        self, config: Config, broker: Broker, store: Store, health: Callable[[], dict[str, Any]]
-    ) -> None:
+    def __init__(self, config: Config, broker: Broker, store: Store, health: Callable[[], dict[str, Any]]) -> None:
         self._config, self._broker, self._store, self._health = config, broker, store, health
         self._topics = Topics(f"{broker.config.topic_prefix}/{config.site}")
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
@@ -89,9 +87,7 @@ class Courier:
                     link.drop()
             except Exception as error:  # Whatever it was, a new connection is the cure.
                 if str(error) != self._problem:
-                    log.warning(
-                        "%s. Readings wait in the outbox", error, exc_info=not isinstance(error, LinkError)
-                    )
+                    log.warning("%s. Readings wait in the outbox", error, exc_info=not isinstance(error, LinkError))
                 self._problem = str(error)
             self._backoff = min(max(2 * self._backoff, 0.25), self._longest_backoff)
             self._leaving.wait(self._backoff * random.uniform(0.5, 1))
@@ -151,7 +147,7 @@ class Courier:
             if outbox.has_undated(db, now.boot):
                 if now.sure:
                     outbox.redate(db, now)
-                elif has_time_service() and time.monotonic() < self._patient_until:
+                elif (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until:
                     holding = True
                     self._news.set()
             for camera in self._config.cameras:

@@ -3,9 +3,13 @@
 import logging
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from edge.publish.link import PACKET_TOO_LARGE, Ack, Link
+from sqlalchemy import Connection
+
+from edge.publish.link import PACKET_TOO_LARGE, Ack, Link, LinkError
 from edge.publish.refusals import Refusals
 from edge.publish.topics import Topics
 from edge.store import outbox
@@ -57,6 +61,7 @@ class _Lane:
 class Delivery:
     def __init__(self, link: Link, store: Store, topics: Topics, refusals: Refusals) -> None:
         self._link, self._store, self._topics, self._refusals = link, store, topics, refusals
+        self._box = store.box
         self._lanes: dict[str, _Lane] = {}
         self._acknowledged: list[int] = []
         self._oversized: set[tuple[str, int | None]] = set()
@@ -70,9 +75,7 @@ class Delivery:
 
     @property
     def warnings(self) -> list[str]:
-        texts = [
-            f"the broker denies {lane.topic}: {lane.denial}" for lane in self._lanes.values() if lane.denial
-        ]
+        texts = [f"the broker denies {lane.topic}: {lane.denial}" for lane in self._lanes.values() if lane.denial]
         if self._oversized:
             texts.append(f"{len(self._oversized)} messages are set aside as too large for the broker")
         return texts
@@ -84,7 +87,7 @@ class Delivery:
             lane.offered, lane.queue = payload, deque([Message(topic, payload)])
 
     def look_at_outbox(self) -> None:
-        with self._store.transaction() as db:
+        with self._outbox() as db:
             for camera in outbox.waiting_cameras(db):
                 topic = self._topics.of_camera(camera, "reading")
                 self._lanes.setdefault(topic, _Lane(topic, camera)).more_in_outbox = True
@@ -94,9 +97,7 @@ class Delivery:
         refusals = self._refusals
         while len(self.in_flight) < (1 if refusals.wary else self._link.window):
             lanes = [lane for lane in self._lanes.values() if lane.ready and (readings or not lane.camera)]
-            lane = min(
-                lanes, key=lambda x: (refusals.last_on(x.topic), bool(x.camera), x.last_turn), default=None
-            )
+            lane = min(lanes, key=lambda x: (refusals.last_on(x.topic), bool(x.camera), x.last_turn), default=None)
             if lane is None or (self.in_flight and refusals.last_on(lane.topic)):
                 return
             if lane.queue:
@@ -130,14 +131,21 @@ class Delivery:
         if not self._acknowledged or not (force or not self.in_flight or len(self._acknowledged) >= _BATCH):
             return False
         rows = self._acknowledged[: 10 * _BATCH]
-        with self._store.transaction() as db:
+        with self._outbox() as db:
             outbox.acknowledge(db, rows)
         del self._acknowledged[: len(rows)]
         return True
 
+    @contextmanager
+    def _outbox(self) -> Iterator[Connection]:
+        with self._store.transaction() as db:
+            if self._store.box != self._box:  # Its rows are numbered afresh, so ours would name the wrong ones.
+                raise LinkError("the database was replaced")
+            yield db
+
     def _fetch(self, lane: _Lane) -> None:
         assert lane.camera
-        with self._store.transaction() as db:
+        with self._outbox() as db:
             rows = outbox.waiting(db, lane.camera, lane.fetched, _BATCH)
         lane.queue.extend(Message(lane.topic, reading.to_json(), row) for row, reading in rows)
         lane.fetched, lane.more_in_outbox = rows[-1][0] if rows else lane.fetched, len(rows) == _BATCH

@@ -68,9 +68,7 @@ class Broker:
                 key = "cert_file or key_file"
                 context.load_cert_chain(config.cert_file, config.key_file, password=lambda: b"")
         except OSError as error:
-            reason = (
-                "it must be PEM, with no passphrase" if isinstance(error, ssl.SSLError) else error.strerror
-            )
+            reason = "it must be PEM, with no passphrase" if isinstance(error, ssl.SSLError) else error.strerror
             raise UserError(f"cannot load mqtt.{key}: {reason}") from None
         return context
 
@@ -148,9 +146,7 @@ class Link:
             client.username_pw_set(address.username, address.password)
         client.on_connect = lambda _c, _u, _flags, reason, limits: setattr(self, "_connack", (reason, limits))
         client.on_publish = lambda _c, _u, mid, reason, _p: self._acknowledged(mid, reason)
-        client.on_message = lambda _c, _u, m: self._events.append(
-            Incoming(m.topic, bytes(m.payload), m.retain)
-        )
+        client.on_message = lambda _c, _u, m: self._events.append(Incoming(m.topic, bytes(m.payload), m.retain))
         return client
 
     def _connect(self, *, lasting: bool) -> None:

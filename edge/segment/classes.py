@@ -31,9 +31,7 @@ def find_roles(names: Sequence[str], trash_class: str | None = None) -> list[Rol
         return ["trash" if is_chosen else role for is_chosen, role in zip(chosen, others, strict=True)]
     roles = [_role(name) for name in names]
     if "trash" not in roles:
-        raise UserError(
-            f"no class is named as trash; choose one with --trash-class. The classes are: {listed}"
-        )
+        raise UserError(f"no class is named as trash; choose one with --trash-class. The classes are: {listed}")
     return roles
 
 

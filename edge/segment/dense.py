@@ -33,15 +33,11 @@ class Dense:
         def mask(role: Role) -> Mask:
             whole = np.zeros(image.shape[:2], bool)
             rows = np.ascontiguousarray(words[:, :, self._roles.index(role)].transpose(0, 2, 1))
-            whole[inside.slices] = rows.view(bool).reshape(crop.size_wh[::-1])[
-                Box(0, 0, *inside.size_wh).slices
-            ]
+            whole[inside.slices] = rows.view(bool).reshape(crop.size_wh[::-1])[Box(0, 0, *inside.size_wh).slices]
             return whole
 
         barrier = mask("barrier") if "barrier" in self._roles else None
-        return Segmentation(
-            mask("trash"), barrier, mask("water") if water and "water" in self._roles else None
-        )
+        return Segmentation(mask("trash"), barrier, mask("water") if water and "water" in self._roles else None)
 
 
 def network_input(image: Rgb, crop: Box) -> Array:

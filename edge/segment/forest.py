@@ -36,9 +36,7 @@ class Forest:
             return whole
 
         barrier = mask("barrier") if "barrier" in self._roles else None
-        return Segmentation(
-            mask("trash"), barrier, mask("water") if water and "water" in self._roles else None
-        )
+        return Segmentation(mask("trash"), barrier, mask("water") if water and "water" in self._roles else None)
 
 
 def colour_codes(image: Rgb) -> Array:

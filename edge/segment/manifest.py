@@ -44,7 +44,7 @@ class Manifest(_Record):
     trash_class: str | None = None
     size: int = Field(ge=32, le=8192)
     """Frames are scaled so that their longer side has this many pixels."""
-    margin: int | None = Field(None, ge=0)
+    margin: int | None = Field(default=None, ge=0)
     """Context around the region's box, in pixels at that scale. None shows the model the whole frame."""
     margin_agreement: Agreement | None = None
     settings: dict[str, float] = {}

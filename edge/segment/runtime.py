@@ -78,9 +78,7 @@ class Session:
         options = _options(engine)
         weights = members.get(f"{name}.data")
         if weights is not None:
-            options.add_external_initializers_from_files_in_memory(
-                [f"{role}.onnx.data"], [weights], [len(weights)]
-            )
+            options.add_external_initializers_from_files_in_memory([f"{role}.onnx.data"], [weights], [len(weights)])
         graph = members[name]
         try:
             self._session = onnxruntime.InferenceSession(
@@ -132,9 +130,7 @@ def _options(engine: Engine) -> Any:
     return options
 
 
-def _providers(
-    engine: Engine, name: str, largest: tuple[int, ...] | None
-) -> list[tuple[str, dict[str, Any]]]:
+def _providers(engine: Engine, name: str, largest: tuple[int, ...] | None) -> list[tuple[str, dict[str, Any]]]:
     cuda = {
         # An exhaustive search would be repeated for each camera's crop, at each start.
         "cudnn_conv_algo_search": "HEURISTIC",

@@ -23,12 +23,8 @@ class SegGpt:
     def __init__(self, engine: Engine) -> None:
         self.manifest, archive = engine.manifest, engine.archive
         self._session = engine.open("model")
-        self._images, self._masks, self._owners = map(
-            archive.array, (PROMPT_IMAGES, PROMPT_MASKS, PROMPT_OWNERS)
-        )
-        self._matcher = (
-            (Matcher(engine), archive.array(PROMPT_KEYS)) if PROMPT_KEYS in archive.members else None
-        )
+        self._images, self._masks, self._owners = map(archive.array, (PROMPT_IMAGES, PROMPT_MASKS, PROMPT_OWNERS))
+        self._matcher = (Matcher(engine), archive.array(PROMPT_KEYS)) if PROMPT_KEYS in archive.members else None
 
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         return at_most(frame_wh, self.manifest.size)
@@ -59,9 +55,7 @@ class SegGpt:
 
     def paint(self, image: Rgb, prompt: Rgb, mask: Mask) -> Array:
         """Whole grey levels, at the model's own size."""
-        [levels] = self._session.run(
-            image=image[None], prompt=prompt[None], mask=mask.view(np.uint8)[None, ..., None]
-        )
+        [levels] = self._session.run(image=image[None], prompt=prompt[None], mask=mask.view(np.uint8)[None, ..., None])
         return levels.astype(np.uint8)
 
 
@@ -71,9 +65,7 @@ class Matcher:
 
     def key(self, image: Rgb) -> Array:
         _, height, width, _ = self._session.inputs[0].shape
-        return self._session.run(image=squash(image, (width, height), Image.Resampling.BILINEAR)[None])[
-            0
-        ].ravel()
+        return self._session.run(image=squash(image, (width, height), Image.Resampling.BILINEAR)[None])[0].ravel()
 
 
 def squash(image: Rgb, size_wh: SizeWH, how: Image.Resampling = Image.Resampling.BICUBIC) -> Rgb:

@@ -22,9 +22,7 @@ PADDING_GREY = 114
 class Yolov8:
     def __init__(self, engine: Engine) -> None:
         manifest = engine.archive.manifest
-        self._session = engine.open(
-            "model", largest=(1, manifest.size, manifest.size, 3) if manifest else None
-        )
+        self._session = engine.open("model", largest=(1, manifest.size, manifest.size, 3) if manifest else None)
         self.manifest = manifest or _describe_plain(self._session)
         self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
         self._settings = SETTINGS | self.manifest.settings

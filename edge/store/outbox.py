@@ -41,9 +41,7 @@ def acknowledge(db: Connection, numbers: Collection[int]) -> None:
 def resend(db: Connection, camera: str, box: str, first: int, last: int) -> None:
     """Queue a range of `seq` again. Readings that are still waiting are not queued twice."""
     chosen = select(readings.c.camera, readings.c.n).order_by(readings.c.seq).limit(MAX_RESEND)
-    chosen = chosen.where(
-        readings.c.camera == camera, readings.c.box == box, readings.c.seq.between(first, last)
-    )
+    chosen = chosen.where(readings.c.camera == camera, readings.c.box == box, readings.c.seq.between(first, last))
     db.execute(outbox.insert().prefix_with("OR IGNORE").from_select(["camera", "reading"], chosen))
 
 

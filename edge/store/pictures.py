@@ -47,9 +47,7 @@ def prune(db: Connection, data_dir: Path, rules: StorageConfig, now: Moment) -> 
                 break
     elif now.sure:
         db.execute(pictures.update().where(pictures.c.kept_at.is_(None)).values(kept_at=now.wall))
-        expired: Sequence[Any] = db.execute(
-            query.where(pictures.c.kept_at < now.wall - rules.keep_pictures)
-        ).all()
+        expired: Sequence[Any] = db.execute(query.where(pictures.c.kept_at < now.wall - rules.keep_pictures)).all()
         doomed = [_delete(data_dir, row) for row in expired]
     if doomed:
         db.execute(pictures.delete().where(pictures.c.reading.in_(doomed)))

@@ -69,13 +69,31 @@ def _copy(source: sqlite3.Connection, db: Connection, table: Table, most_rows: i
     names = table.columns.keys()
     insert = f"INSERT OR IGNORE INTO {table.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
     query = f"SELECT {', '.join(names)} FROM {table.name} NOT INDEXED"
-    try:
-        for row in source.execute(query):
+    whole = True
+
+    def rows() -> Iterator[Any]:
+        nonlocal whole
+        try:
+            yield from source.execute(query)
+        except (sqlite3.DatabaseError, UnicodeError):
+            whole = False
+            yield from _row_by_row(source, query, most_rows)
+
+    for row in rows():
+        if _is_sound(table, row):
             db.exec_driver_sql(insert, row)
-    except (sqlite3.DatabaseError, UnicodeError):
-        for row in _row_by_row(source, query, most_rows):
-            db.exec_driver_sql(insert, row)
-        return False
+        else:
+            whole = False
+    return whole
+
+
+def _is_sound(table: Table, row: Any) -> bool:
+    """SQLite has no checksums, and reads what is missing as zeros. Such a row must not become a false reading."""
+    for column, value in zip(table.columns, row, strict=True):
+        expected = column.type.python_type
+        fits = column.nullable if value is None else isinstance(value, int if expected is bool else expected)
+        if not fits or (isinstance(value, str) and "\0" in value):
+            return False
     return True
 
 

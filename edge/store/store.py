@@ -21,6 +21,7 @@ from edge.reading import Reading, format_time
 from edge.store import history, outbox, pictures, schema
 from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
 from edge.store.identity import identify, last_row, mark_high_water
+from edge.store.reserve import keep_reserve, spend_reserve_if_full
 from edge.store.salvage import finish_salvage, salvage
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Store:
             data_dir.mkdir(parents=True, exist_ok=True)
             self._claim = (data_dir / "lock").open("a")
             fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            spend_reserve_if_full(data_dir)
             finish_salvage(data_dir)
             self._engine = connect(data_dir / DATABASE)
             try:
@@ -75,11 +77,7 @@ class Store:
                 raise StoreError(_reason(error)) from error
 
     def add(
-        self,
-        reading: Reading,
-        jpeg: bytes | None = None,
-        taken: Moment | None = None,
-        upload: Upload | None = None,
+        self, reading: Reading, jpeg: bytes | None = None, taken: Moment | None = None, upload: Upload | None = None
     ) -> Reading | None:
         """Commit a reading, its outbox row and its upload together. Returns None if it is already stored."""
         now = self.clock.now()
@@ -126,6 +124,7 @@ class Store:
                 db.execute(forget, [{"name": os.fsencode(path)} for path in gone])
 
     def prune(self) -> None:
+        keep_reserve(self.data_dir)
         more = True
         while more:  # The lock is let go between batches, so that a reading never waits for long.
             with self.transaction() as db:
@@ -165,9 +164,7 @@ class Store:
         reading = replace(reading, seq=pointers["seq"], box=self.box)
         row = db.execute(schema.readings.insert(), vars(reading)).lastrowid
         for pointer in ("latest", "latest_good") if reading.status == "ok" else ("latest",):
-            if live or _supersedes(
-                reading, history.latest(db, reading.camera, good=pointer != "latest"), now
-            ):
+            if live or _supersedes(reading, history.latest(db, reading.camera, good=pointer != "latest"), now):
                 pointers[pointer] = row
         db.execute(table.insert().prefix_with("OR REPLACE"), pointers)
         return reading, row

@@ -17,7 +17,7 @@ KNOWN = 3
 """The channel of a target that says which pixels are labelled. Those before it follow PARTS."""
 _SPOTS = 256
 _ZOOM = 1.35
-_PASTE, _GLINT, _FOG, _GLARE, _RAIN, _BLUR = 0.1, 0.15, 0.25, 0.1, 0.06, 0.1
+_STRANGE_LIGHT, _PASTE, _GLINT, _FOG, _GLARE, _RAIN, _BLUR = 0.25, 0.1, 0.15, 0.25, 0.1, 0.06, 0.1
 """The share of crops that get each."""
 
 
@@ -38,9 +38,7 @@ def make_example(dataset: Dataset, sample: Sample, size: int) -> Example:
     def share(mask: Array) -> Array:
         return cv2.resize(mask.view(np.uint8) * 255, size_wh, interpolation=cv2.INTER_AREA)
 
-    trash, barrier, water = (
-        share(dataset.mask(sample, finer_wh, *parts).to_mask()) for parts in PARTS.values()
-    )
+    trash, barrier, water = (share(dataset.mask(sample, finer_wh, *parts).to_mask()) for parts in PARTS.values())
     knows_water = dataset.has("water", [sample])
     if knows_water:
         known = share(dataset.mask(sample, finer_wh, *dataset.parts.values()).to_mask())
@@ -48,9 +46,7 @@ def make_example(dataset: Dataset, sample: Sample, size: int) -> Example:
     else:
         region = dataset.region(dataset.location(sample), finer_wh)
         known = share(region.to_mask()) if region else np.full_like(trash, 255)
-    target = np.dstack(
-        [trash, cv2.subtract(barrier, trash), cv2.subtract(water, cv2.max(trash, barrier)), known]
-    )
+    target = np.dstack([trash, cv2.subtract(barrier, trash), cv2.subtract(water, cv2.max(trash, barrier)), known])
     image = sample.pixels(size_wh)
     return Example(image, target, knows_water, _spots(image, target))
 
@@ -60,9 +56,7 @@ def _spots(image: Rgb, target: Array) -> Array:
     rng, trash = np.random.default_rng(0), target[..., 0]
     known = np.argwhere(target[..., KNOWN] == target[..., KNOWN].max())
     clear = cv2.dilate(cv2.max(trash, target[..., 1]) | ~target[..., KNOWN], np.ones((7, 7), np.uint8)) == 0
-    detail = (np.abs(cv2.Laplacian(image[..., 1], cv2.CV_32F), dtype=float) * clear)[
-        tuple(known.T)
-    ] ** 2 + 1e-3
+    detail = (np.abs(cv2.Laplacian(image[..., 1], cv2.CV_32F), dtype=float) * clear)[tuple(known.T)] ** 2 + 1e-3
     spots = [rng.choice(known[:, ::-1], _SPOTS // 2, p=odds) for odds in (None, detail / detail.sum())]
     outlines, _ = cv2.findContours((trash > 64).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     if outlines:
@@ -102,9 +96,7 @@ class Cropper:
         warp = np.c_[matrix, (centre - matrix @ (side / 2, side / 2)).round()]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         image, target = (
-            cv2.warpAffine(source, warp, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT).astype(
-                np.float32
-            )
+            cv2.warpAffine(source, warp, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT).astype(np.float32)
             / 255
             for source in (example.image, example.target)
         )
@@ -132,14 +124,13 @@ class Cropper:
     def _weather(self, image: Array) -> Array:
         rng, side = self._rng, self._recipe.crop
         fog = rng.uniform(0, 0.5) * (rng.random() < _FOG)
-        gains = np.exp(rng.uniform(-0.3, 0.2) + rng.uniform(-0.08, 0.08, 3)) * (1 - fog)
+        strange = 4 if rng.random() < _STRANGE_LIGHT else 1  # As at dusk, or on a river never seen.
+        gains = np.exp(rng.uniform(-0.3, 0.2) + strange * rng.uniform(-0.1, 0.07, 3)) * (1 - fog)
         vivid = rng.uniform(0.75, 1.2)
         colours = gains[:, None] * (vivid * np.eye(3) + (1 - vivid) / 3)
         image = cv2.transform(image, np.c_[colours, np.full(3, fog * rng.uniform(0.6, 0.95))])
         if rng.random() < _GLARE:
-            x, y = (
-                np.exp(-(((np.arange(side) - rng.uniform(0, side)) / rng.uniform(5, 40)) ** 2)) for _ in "xy"
-            )
+            x, y = (np.exp(-(((np.arange(side) - rng.uniform(0, side)) / rng.uniform(5, 40)) ** 2)) for _ in "xy")
             image += (rng.uniform(0.2, 0.8) * np.outer(y, x)).astype(np.float32)[..., None]
         if rng.random() < _RAIN:
             streaks, slant = image.copy(), rng.uniform(-5, 5)
@@ -149,5 +140,5 @@ class Cropper:
         if rng.random() < _BLUR:
             image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 0.9))
         top, left = rng.integers(side, size=2)
-        image += self._grain[top : top + side, left : left + side] * rng.uniform(0, 0.01)
-        return image.clip(0, 1)
+        grain = self._grain[top : top + side, left : left + side] * rng.uniform(0, 0.01)
+        return np.asarray(image + grain).clip(0, 1)

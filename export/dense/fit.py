@@ -25,11 +25,7 @@ _EDGE_WEIGHT, _OVERLAP_WEIGHT, _OTHER_CLASS_WEIGHT = 2.0, 3.0, 0.3
 
 
 def fit(
-    recipe: Recipe,
-    roles: Sequence[Role],
-    examples: Sequence[Example],
-    held_back: Sequence[Example],
-    seconds: float,
+    recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example], seconds: float
 ) -> tuple[DenseNet, DenseNet | None]:
     """The network and, if frames are held back, a copy from before it saw them. Both are on the CPU.
 
@@ -43,20 +39,14 @@ def fit(
     groups = [{"params": network.encoder.parameters()}, {"params": decoder}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
     cropper, rehearsal, step, done, started = Cropper(recipe), None, 0, 0.0, time.monotonic()
-    with tqdm(
-        total=100, desc=f"training on {device}", disable=None, bar_format="{l_bar}{bar}| {remaining}"
-    ) as bar:
+    with tqdm(total=100, desc=f"training on {device}", disable=None, bar_format="{l_bar}{bar}| {remaining}") as bar:
         while done < 1:
             if held_back and not rehearsal and done >= _REHEARSAL:
                 rehearsal, examples = copy.deepcopy(network).cpu().eval(), [*examples, *held_back]
             pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            for group, rate in zip(
-                optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True
-            ):
+            for group, rate in zip(optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
                 group["lr"] = rate * pace
-            images, targets, knows_water = (
-                torch.from_numpy(part).to(device) for part in cropper.batch(examples)
-            )
+            images, targets, knows_water = (torch.from_numpy(part).to(device) for part in cropper.batch(examples))
             with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
                 cells = network(images.permute(0, 3, 1, 2))
             logits = functional.pixel_shuffle(cells.float(), CELL).contiguous()
@@ -90,5 +80,5 @@ def loss(logits: Tensor, targets: Tensor, knows_water: Tensor, roles: Sequence[R
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware, where it halves the time. Emulated, it is slower than float."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -7,11 +7,11 @@ from typing import Any
 import timm
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from edge.errors import UserError
 from edge.segment.dense import CELL
 from export.extras import WeightsUnavailable
+from export.layers import Doubling, take_rgba
 
 _STRIDES = (2, 4, 8, 16)
 _WIDTHS = (32, 64, 64)
@@ -27,9 +27,8 @@ class DenseNet(nn.Module):
         self.detail = _layer(fine, _WIDTHS[0], 2, stride=2)
         self.lateral = nn.ModuleList(_layer(a, b, 1) for a, b in zip(channels, _WIDTHS, strict=True))
         self.lift = nn.ModuleList(_layer(coarser, finer, 3) for finer, coarser in pairwise(_WIDTHS))
-        self.head = nn.Sequential(
-            _layer(_WIDTHS[0], _WIDTHS[0], 3), nn.Conv2d(_WIDTHS[0], classes * CELL**2, 1)
-        )
+        self.double_up = nn.ModuleList(nn.Upsample(scale_factor=2.0) for _ in self.lift)
+        self.head = nn.Sequential(_layer(_WIDTHS[0], _WIDTHS[0], 3), nn.Conv2d(_WIDTHS[0], classes * CELL**2, 1))
         # The norm after the first convolution takes the mean away, so only the spread is folded in.
         with torch.no_grad():
             self.stem.weight /= torch.tensor(self.encoder.pretrained_cfg["std"]).view(1, 3, 1, 1)
@@ -42,9 +41,7 @@ class DenseNet(nn.Module):
         fine, *features = self.encoder(images)
         x = self.lateral[-1](features[-1])
         for level in reversed(range(len(self.lift))):
-            x = functional.interpolate(self.lift[level](x), scale_factor=2.0) + self.lateral[level](
-                features[level]
-            )
+            x = self.double_up[level](self.lift[level](x)) + self.lateral[level](features[level])
         return self.head(x + self.detail(fine))
 
 
@@ -54,8 +51,8 @@ class Deployed(nn.Module):
     def __init__(self, network: DenseNet) -> None:
         super().__init__()
         self.network = network
-        # ONNX Runtime's fast INT8 convolution needs channels in fours.
-        network.stem.weight = nn.Parameter(functional.pad(network.stem.weight, (0, 0, 0, 0, 0, 1)))
+        take_rgba(network.stem)
+        network.double_up = nn.ModuleList(map(Doubling, _WIDTHS[:-1]))
 
     def forward(self, images: Tensor) -> Any:
         return self.network(images.float().permute(0, 3, 1, 2) / 255).permute(0, 2, 3, 1)
@@ -76,9 +73,7 @@ def _encoder(name: str) -> Any:
     try:
         encoder = timm.create_model(name, pretrained=True, features_only=True, out_indices=levels)
     except Exception as error:
-        raise WeightsUnavailable(
-            f"cannot get timm/{name} from Hugging Face ({type(error).__name__})"
-        ) from None
+        raise WeightsUnavailable(f"cannot get timm/{name} from Hugging Face ({type(error).__name__})") from None
     # Later stages are never read, and a stage's later blocks cost more time than they earn.
     stages = [stage for title, stage in encoder.named_children() if title.startswith("layer")]
     if hasattr(encoder, "blocks"):

@@ -11,15 +11,14 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from edge.arrays import Array, Box, Mask, Rgb
-from edge.segment.classes import Role
+from edge.arrays import Array, Box, Mask, Rgb, area
 from edge.segment.dense import CELL, STRIDE, network_input
 from edge.segment.manifest import Manifest
 from export.assess import LEAST_FRAMES
-from export.dense.crops import PARTS, make_example
+from export.dense.crops import KNOWN, PARTS, make_example
 from export.dense.fit import fit
 from export.dense.network import Deployed
-from export.dense.recipe import Recipe
+from export.dense.recipe import DEFAULT_ENCODER, Recipe, usual_size, usual_steps
 from export.frames import spread
 from export.graphs import to_graph, to_half
 from export.job import Job
@@ -33,36 +32,38 @@ from export.verify import Trial
 SECONDS = 230.0
 """With loading and export, the whole command then stays within five minutes."""
 MOST_FRAMES = 400
-"""The steps draw some 14,000 crops, so more frames would cost memory and add nothing."""
+"""The steps draw at most 22,000 crops, so more frames would cost memory and add nothing."""
 _MARGIN = 32
 _EXPORT_FRAMES = 24
 _MOST_HELD_BACK = 12
 
 
-def train(
-    job: Job, *, encoder: str = Recipe.encoder, size: int = Recipe.size, steps: int | None = None
-) -> Draft:
-    recipe = Recipe(encoder, size, steps or Recipe.steps, seed=job.seed)
+def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, steps: int | None = None) -> Draft:
     job = replace(job, samples=spread(job.samples, MOST_FRAMES))
-    roles = [
-        role for role, parts in PARTS.items() if any(job.dataset.has(part, job.samples) for part in parts)
-    ]
+    size = size or usual_size(max(max(sample.size_wh) for sample in job.samples))
+    roles = [role for role, parts in PARTS.items() if any(job.dataset.has(part, job.samples) for part in parts)]
     held_back = _hold_back(job)
     reading = tqdm(job.samples, "reading", unit="frame", leave=False, disable=None)
     examples = {sample: make_example(job.dataset, sample, size) for sample in reading}
+    labelled = sum(area(example.target[..., KNOWN]) for example in examples.values())
+    recipe = Recipe(encoder, steps or usual_steps(labelled), job.seed)
     later = [examples.pop(sample) for sample in held_back]
     network, rehearsal = fit(recipe, roles, list(examples.values()), later, math.inf if steps else SECONDS)
 
     module = Deployed(network)
-    draft = _draft(job, recipe, roles, module)
-    trial = Trial(draft, _enough(job.images(size, _EXPORT_FRAMES, enlarge=False)))
+    record = job.record(encoder, job.samples)
+    manifest = Manifest(kind="dense", classes=list(roles), size=size, margin=_MARGIN, trained_on=record)
+    draft = _draft(manifest, module)
+    full = spread([example for example in [*examples.values(), *later] if example.target[..., 0].any()], _EXPORT_FRAMES)
+    known = [mask > 0 for mask in _enough([example.target[..., KNOWN] for example in full])]
+    trial = Trial(draft, _enough([example.image for example in full]), known=known)
     if trial.check_source(lambda image: _source_trash(module, image)) and not job.quick:
         trial.try_variant("fp16", lambda _: {"model": to_half(draft.graph("model"), lambda _: False)})
         trial.try_variant("int8", lambda images: {"model": _int8(draft.graph("model"), images)})
         measure_margin(trial, ())
     trial.add_probe()
     if rehearsal:
-        draft.rehearsal = (_draft(job, recipe, roles, Deployed(rehearsal)).start(), held_back)
+        draft.rehearsal = (_draft(manifest, Deployed(rehearsal)).start(), held_back)
     return draft
 
 
@@ -74,18 +75,14 @@ def _hold_back(job: Job) -> list[Sample]:
     return spread(full[1:-1], min(len(full) // 4, _MOST_HELD_BACK))
 
 
-def _draft(job: Job, recipe: Recipe, roles: Sequence[Role], module: Deployed) -> Draft:
+def _draft(manifest: Manifest, module: Deployed) -> Draft:
     blank = torch.zeros(1, 4 * STRIDE, 4 * STRIDE, 4, dtype=torch.uint8)
     axes = {"images": {1: "height", 2: "width"}, "cells": {1: "rows", 2: "columns"}}
     graph = to_graph(module, {"images": blank}, ["cells"], axes)
-    record = job.record(recipe.encoder, job.samples)
-    manifest = Manifest(
-        kind="dense", classes=list(roles), size=recipe.size, margin=_MARGIN, trained_on=record
-    )
     return Draft(manifest, {"fp32/model.onnx": graph.SerializeToString()})
 
 
-def _enough(images: list[Rgb]) -> list[Rgb]:
+def _enough(images: list[Array]) -> list[Array]:
     """Frames at even places calibrate and the others judge. With too few, mirrored copies fill the places."""
     if len(images) >= 2 * LEAST_JUDGES:
         return images

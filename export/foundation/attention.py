@@ -22,19 +22,13 @@ class _LeanAttention(nn.Module):
         source = self.source
         batch, height, width, channels = map(int, hidden_states.shape)
         heads, tokens = source.num_attention_heads, height * width
-        qkv = (
-            source.qkv(hidden_states)
-            .reshape(batch, tokens, 3, heads, channels // heads)
-            .permute(2, 0, 3, 1, 4)
-        )
+        qkv = source.qkv(hidden_states).reshape(batch, tokens, 3, heads, channels // heads).permute(2, 0, 3, 1, 4)
         query, key, value = qkv.reshape(3, batch * heads, tokens, channels // heads).unbind(0)
         grid = query.reshape(batch * heads, height, width, -1)
         by_row = grid @ source.get_rel_pos(height, height, source.rel_pos_h).transpose(1, 2)
         by_column = grid.transpose(1, 2) @ source.get_rel_pos(width, width, source.rel_pos_w).transpose(1, 2)
         query = torch.cat([grid * source.scale, by_row, by_column.transpose(1, 2)], 3).flatten(1, 2)
-        places = torch.cat(
-            [torch.eye(height).repeat_interleave(width, 0), torch.eye(width).repeat(height, 1)], 1
-        )
+        places = torch.cat([torch.eye(height).repeat_interleave(width, 0), torch.eye(width).repeat(height, 1)], 1)
         key = torch.cat([key, places.expand(batch * heads, -1, -1)], 2).transpose(1, 2)
         step = 1 if tokens > _LARGE else batch * heads
         groups = zip(query.split(step), key.split(step), value.split(step), strict=True)

@@ -11,16 +11,7 @@ from torch.nn import functional
 
 from edge.arrays import Array, Box, Mask, cut_out, fit, size_of
 from edge.segment.manifest import Manifest
-from edge.segment.persam import (
-    DEFAULT_MFS,
-    EMBEDDING,
-    POSITIVE,
-    SCALE_WEIGHTS,
-    TARGET,
-    PerSam,
-    Sam,
-    similarity_map,
-)
+from edge.segment.persam import DEFAULT_MFS, EMBEDDING, POSITIVE, SCALE_WEIGHTS, TARGET, PerSam, Sam, similarity_map
 from edge.segment.runtime import Engine
 from export.defaults import PAPER_SAM
 from export.foundation import variants
@@ -47,9 +38,7 @@ def train(
     draft = builder.draft(job, kind, chosen, mfs, epochs)
     source = PerSam(draft.engine(), builder.source)
     images = job.images(builder.source.size, variants.FRAMES)
-    return variants.finish(
-        draft, "encoder", images, lambda image: source.segment(image, Box.whole(image)).trash
-    )
+    return variants.finish(draft, "encoder", images, lambda image: source.segment(image, Box.whole(image)).trash)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +51,7 @@ class PerSamBuilder:
     def __init__(self, encoder: str, engine_type: EngineType = Engine) -> None:
         self.source, self._name, self._engine_type = TorchSam(encoder), encoder, engine_type
 
-    def draft(
-        self, job: Job, kind: str, prompts: Sequence[Prompt], mfs: float, epochs: int = EPOCHS
-    ) -> Draft:
+    def draft(self, job: Job, kind: str, prompts: Sequence[Prompt], mfs: float, epochs: int = EPOCHS) -> Draft:
         size, examples = self.source.size, []
         record = job.record(self._name, [prompt.sample for prompt in prompts])
         manifest = Manifest(kind=kind, classes=["trash"], size=size, settings={"mfs": mfs}, trained_on=record)
@@ -103,16 +90,12 @@ def _fit_scales(sam: Sam, examples: Sequence[_Example], target: Array, epochs: i
     """The three scales' weights, of which two are free. The decoder's output does not depend on them."""
     pairs = []
     for example in examples:
-        _, _, _, (x, y) = cv2.minMaxLoc(
-            similarity_map(example.features, target, size_of(example.mask), sam.size)
-        )
+        _, _, _, (x, y) = cv2.minMaxLoc(similarity_map(example.features, target, size_of(example.mask), sam.size))
         scales = sam.decode(example.features, [(x, y, POSITIVE)])[0][1:]
         # At the logits' own resolution, with each cell's share of the mask as its truth.
         cells_wh = fit(size_of(example.mask), scales.shape[1:])
         truth = cv2.resize(example.mask.astype(np.float32), cells_wh, interpolation=cv2.INTER_AREA)
-        pairs.append(
-            (torch.tensor(scales[:, : cells_wh[1], : cells_wh[0]]).flatten(1), torch.tensor(truth).ravel())
-        )
+        pairs.append((torch.tensor(scales[:, : cells_wh[1], : cells_wh[0]]).flatten(1), torch.tensor(truth).ravel()))
     free = torch.full((2,), 1 / 3, requires_grad=True)
     optimiser = torch.optim.AdamW([free], lr=1e-3, eps=1e-4)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)

@@ -36,9 +36,7 @@ class TorchSam(Sam):
         guide: tuple[Array, Array] | None = None,
     ) -> tuple[Array, Array]:
         def tensor(values: Any, *shape: int) -> Tensor:
-            return torch.tensor(np.asarray(values), dtype=torch.float32, device=self.model.device).view(
-                *shape
-            )
+            return torch.tensor(np.asarray(values), dtype=torch.float32, device=self.model.device).view(*shape)
 
         marks = tensor(points, 1, 1, -1, 3)
         result = self.model(
@@ -91,22 +89,16 @@ class _Decoder(nn.Module):
         dense = has_mask * self.prompts.mask_embed(mask[None, None]) + (1 - has_mask) * no_mask
         guides = attention.view(1, 1, 1, -1), embedding.view(1, 1, -1)
         # The two calls differ only in their last step, and slimming the graph merges the rest.
-        results = [
-            self.decoder(features, self.positions, sparse, dense, many, *guides) for many in (False, True)
-        ]
+        results = [self.decoder(features, self.positions, sparse, dense, many, *guides) for many in (False, True)]
         logits, scores = (torch.cat(parts, 2)[0, 0] for parts in zip(*results, strict=True))
         return logits, scores
 
 
 def sam_graphs(sam: TorchSam) -> dict[str, bytes]:
     model, size = sam.model, sam.size
-    cells, channels = (
-        size // model.config.vision_config.patch_size,
-        model.config.vision_config.output_channels,
-    )
+    cells, channels = (size // model.config.vision_config.patch_size, model.config.vision_config.output_channels)
     picture = {
-        name: torch.ones(1, size, size, depth, dtype=torch.uint8)
-        for name, depth in (("image", 3), ("present", 1))
+        name: torch.ones(1, size, size, depth, dtype=torch.uint8) for name, depth in (("image", 3), ("present", 1))
     }
     with lean_attention(model.vision_encoder.layers, "attn"):
         encoder = to_graph(_Encoder(model), picture, ["features"], {}, slim=False)
@@ -119,7 +111,5 @@ def sam_graphs(sam: TorchSam) -> dict[str, bytes]:
         "attention": torch.zeros(cells * cells),
         "embedding": torch.zeros(channels),
     }
-    decoder = to_graph(
-        _Decoder(model), prompt, ["logits", "scores"], {"points": {0: "n"}, "labels": {0: "n"}}
-    )
+    decoder = to_graph(_Decoder(model), prompt, ["logits", "scores"], {"points": {0: "n"}, "labels": {0: "n"}})
     return serialise("fp32", {"encoder": encoder, "decoder": decoder})

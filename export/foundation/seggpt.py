@@ -52,9 +52,7 @@ def train(
     draft = builder.draft(job, chosen, bmc, patches, match=match)
     source = TorchSegGpt(draft.engine(), builder.source)
     images = job.images(SIZE, variants.FRAMES, enlarge=False)
-    return variants.finish(
-        draft, "model", images, lambda image: source.segment(image, Box.whole(image)).trash
-    )
+    return variants.finish(draft, "model", images, lambda image: source.segment(image, Box.whole(image)).trash)
 
 
 def load_seggpt(name: str) -> Any:
@@ -72,9 +70,7 @@ class TorchSegGpt(SegGpt):
 
     def paint(self, image: Rgb, prompt: Rgb, mask: Mask) -> Array:
         inputs = self._processor(image, prompt, mask.view(np.uint8) * 255, return_tensors="pt")
-        [levels] = self._processor.post_process_semantic_segmentation(
-            self._model(**inputs.to(self._model.device))
-        )
+        [levels] = self._processor.post_process_semantic_segmentation(self._model(**inputs.to(self._model.device)))
         return np.asarray(levels.cpu(), np.uint8)
 
 
@@ -87,11 +83,7 @@ class _Painter(nn.Module):
         white = 255 * mask.float().expand(-1, -1, -1, 3)
         canvas = self.model(normalised(image), normalised(prompt), normalised(white)).pred_masks
         answer = canvas[0, :, canvas.shape[2] // 2 :].permute(1, 2, 0)
-        return (
-            ((answer * torch.tensor(IMAGENET_SPREAD) + torch.tensor(IMAGENET_MEAN)) * 255)
-            .clamp(0, 255)
-            .mean(2)
-        )
+        return ((answer * torch.tensor(IMAGENET_SPREAD) + torch.tensor(IMAGENET_MEAN)) * 255).clamp(0, 255).mean(2)
 
 
 class _Keys(nn.Module):
@@ -114,9 +106,7 @@ class SegGptBuilder:
         height, width = self.source.config.image_size
         self._size_wh = (width, height // 2)  # The prompt sits above the frame.
 
-    def draft(
-        self, job: Job, prompts: Sequence[Prompt], bmc: float, patches: int = 1, *, match: bool = False
-    ) -> Draft:
+    def draft(self, job: Job, prompts: Sequence[Prompt], bmc: float, patches: int = 1, *, match: bool = False) -> Draft:
         manifest = Manifest(
             kind="seggpt",
             classes=["trash"],
@@ -129,9 +119,7 @@ class SegGptBuilder:
         masks = [runs.resized(self._size_wh).to_mask() for prompt in prompts for runs in prompt.masks]
         draft.add_array(PROMPT_IMAGES, np.array([squash(image, self._size_wh) for image in images]))
         draft.add_array(PROMPT_MASKS, np.array(masks))
-        draft.add_array(
-            PROMPT_OWNERS, np.array([n for n, prompt in enumerate(prompts) for _ in prompt.masks])
-        )
+        draft.add_array(PROMPT_OWNERS, np.array([n for n, prompt in enumerate(prompts) for _ in prompt.masks]))
         if match:
             draft.add_array(PROMPT_KEYS, np.array(list(map(Matcher(draft.engine()).key, images))))
         return draft
@@ -140,13 +128,10 @@ class SegGptBuilder:
     def _graphs(self) -> dict[str, bytes]:
         depths = {"image": 3, "prompt": 3, "mask": 1}
         inputs = {
-            name: torch.zeros(1, *self._size_wh[::-1], depth, dtype=torch.uint8)
-            for name, depth in depths.items()
+            name: torch.zeros(1, *self._size_wh[::-1], depth, dtype=torch.uint8) for name, depth in depths.items()
         }
         with lean_attention(self.source.model.encoder.layers, "attention"):
-            return serialise(
-                "fp32", {"model": to_graph(_Painter(self.source), inputs, ["levels"], {}, slim=False)}
-            )
+            return serialise("fp32", {"model": to_graph(_Painter(self.source), inputs, ["levels"], {}, slim=False)})
 
     @cached_property
     def _matcher_graphs(self) -> dict[str, bytes]:
@@ -154,6 +139,4 @@ class SegGptBuilder:
             transformers.ViTModel, self._matcher, attn_implementation="eager", add_pooling_layer=False
         )
         image = torch.zeros(1, model.config.image_size, model.config.image_size, 3, dtype=torch.uint8)
-        return serialise(
-            "fp32", {"matcher": to_graph(_Keys(model), {"image": image}, ["keys"], {}, slim=False)}
-        )
+        return serialise("fp32", {"matcher": to_graph(_Keys(model), {"image": image}, ["keys"], {}, slim=False)})

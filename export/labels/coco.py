@@ -31,9 +31,7 @@ def read_coco(path: Path, document: dict[str, Any], pictures: Mapping[str, list[
         raise ValueError(f"an annotation is for image {strays.pop()!r}, which it does not list")
     for image in document["images"]:
         picture = _locate(image["file_name"], path, pictures)
-        size_wh = measure_picture(
-            picture, read_picture(picture), path, (image.get("width"), image.get("height"))
-        )
+        size_wh = measure_picture(picture, read_picture(picture), path, (image.get("width"), image.get("height")))
         shapes = [
             Shape(classes[annotation["category_id"]], _outline(annotation["segmentation"], size_wh))
             for annotation in by_image.get(image["id"], [])

@@ -71,9 +71,7 @@ class Dataset:
     @property
     def usual_split(self) -> str | None:
         """The paper's split, or the data set's own test folder."""
-        return next(
-            (name for name in ("split_60_40", "test") if self.splits.get(name, Split([], [])).train), None
-        )
+        return next((name for name in ("split_60_40", "test") if self.splits.get(name, Split([], [])).train), None)
 
     def has(self, part: Part, samples: Iterable[Sample] | None = None) -> bool:
         samples = self.samples if samples is None else samples

@@ -118,9 +118,7 @@ def _listed_splits(dataset: Dataset) -> dict[str, Split]:
         return sorted((known[entry] for entry in entries), key=lambda sample: natural_order(str(sample.path)))
 
     with naming(path):
-        return {
-            name: Split(find(sides["train"]), find(sides["test"])) for name, sides in read_json(path).items()
-        }
+        return {name: Split(find(sides["train"]), find(sides["test"])) for name, sides in read_json(path).items()}
 
 
 def _folder_splits(dataset: Dataset) -> dict[str, Split]:

@@ -68,17 +68,14 @@ class Runs:
         height = self.size_wh[1]
         starts, ends = self.edges[::2], self.edges[1::2]
         x_from, y_from = (
-            (2 * np.arange(new) + 1) * old // (2 * new)
-            for new, old in zip(size_wh, self.size_wh, strict=True)
+            (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(size_wh, self.size_wh, strict=True)
         )
         first = np.searchsorted(x_from, starts // height)
         counts = np.maximum(np.searchsorted(x_from, (ends - 1) // height, "right") - first, 0)
         # One piece for each run and each new column that it reaches.
         x = np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts)
         rows = np.repeat(self.edges.reshape(-1, 2), counts, axis=0) - (x_from[x] * height)[:, None]
-        pieces = (
-            np.searchsorted(y_from, np.arange(height + 1))[rows.clip(0, height)] + (x * size_wh[1])[:, None]
-        )
+        pieces = np.searchsorted(y_from, np.arange(height + 1))[rows.clip(0, height)] + (x * size_wh[1])[:, None]
         pieces = pieces[pieces[:, 0] < pieces[:, 1]]
         return Runs(size_wh, pieces[np.argsort(pieces[:, 0])].ravel())
 

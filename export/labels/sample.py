@@ -54,9 +54,7 @@ class Sample:
             raise UserError(f"{self.path}: {error}") from None
 
 
-def measure_picture(
-    path: Path, data: bytes, label_file: Path, stated: tuple[Any, Any] = (None, None)
-) -> SizeWH:
+def measure_picture(path: Path, data: bytes, label_file: Path, stated: tuple[Any, Any] = (None, None)) -> SizeWH:
     """The picture's upright size, which must be the one that its label states, if it states any."""
     try:
         width, height = Frame.parse(data).size_wh

@@ -21,9 +21,7 @@ def yolo_classes(path: Path) -> dict[int, str] | None:
     names = document.get("names") if isinstance(document, dict) else None
     if not isinstance(names, dict | list):
         return None
-    classes = {
-        int(key): name for key, name in (names.items() if isinstance(names, dict) else enumerate(names))
-    }
+    classes = {int(key): name for key, name in (names.items() if isinstance(names, dict) else enumerate(names))}
     if not all(isinstance(name, str) for name in classes.values()):
         raise ValueError("each class name must be text")
     return classes

@@ -34,13 +34,9 @@ def load_checkpoint(path: Path) -> Any:
             raise UserError(
                 f"{path} is refused: it is not a checkpoint, or it holds code that loading would run"
             ) from None
-        raise UserError(
-            f"{path} is not an Ultralytics checkpoint, or is damaged ({type(error).__name__})"
-        ) from None
+        raise UserError(f"{path} is not an Ultralytics checkpoint, or is damaged ({type(error).__name__})") from None
     if yolo.task != "segment":
-        raise UserError(
-            f"{path} is a {yolo.task} model. Area needs a segmentation model, such as yolov8n-seg"
-        )
+        raise UserError(f"{path} is a {yolo.task} model. Area needs a segmentation model, such as yolov8n-seg")
     if getattr(yolo.model.model[-1], "end2end", False):
         raise UserError(f"{path} has an end-to-end head, which gives another layout; use a YOLOv8 model")
     return yolo

@@ -16,6 +16,7 @@ from onnx import TensorProto, helper
 
 from edge.arrays import Box, Mask, Rgb, cut_out, size_of
 from edge.errors import UserError
+from edge.files import replacing
 from edge.measure.geometry import Geometry
 from edge.segment.classes import find_roles
 from edge.segment.manifest import DEFAULT_MARGIN, Manifest, Training
@@ -25,14 +26,16 @@ from export import verify
 from export.frames import simulated_frames
 from export.graphs import OPSET, to_graph, to_half
 from export.margin import measure_margin
-from export.package import Draft, replacing
+from export.package import Draft
 from export.quantise import quantise
 from export.yolov8.checkpoint import class_names, export_as, load_checkpoint, predict, training_arguments
 from export.yolov8.lean import LeanYolo
 
 
 class Converter:
-    def __init__(self, checkpoint: Path, trash_class: str | None = None, size: int | None = None) -> None:
+    def __init__(
+        self, checkpoint: Path, trash_class: str | None = None, size: int | None = None, *, infrared: bool = False
+    ) -> None:
         self._yolo = yolo = load_checkpoint(checkpoint)
         arguments, stride = training_arguments(yolo), max(int(yolo.model.stride.max()), 32)
         trained_at = arguments.get("imgsz") or 1280
@@ -45,7 +48,7 @@ class Converter:
             size=size + -size % stride,
             margin=DEFAULT_MARGIN,
             settings=SETTINGS | {"stride": stride},
-            trained_on=Training(source=checkpoint.name, split=split and split[0]),
+            trained_on=Training(source=checkpoint.name, split=split and split[0], infrared=infrared),
         )
         self._keep_float = partial(_is_decoding, head=len(yolo.model.model) - 1)
         try:
@@ -59,9 +62,7 @@ class Converter:
             shutil.copyfile(self._export(Path(folder)), scratch)
             verify.against_source(load_model(scratch, "cpu"), self._reference, self._or_simulated(images))
 
-    def convert(
-        self, images: Sequence[Rgb], regions: Sequence[Geometry] = (), *, quick: bool = False
-    ) -> Draft:
+    def convert(self, images: Sequence[Rgb], regions: Sequence[Geometry] = (), *, quick: bool = False) -> Draft:
         """`images` are at the model's scale. Without any, or if `quick`, there is only the full-precision variant."""
         with tempfile.TemporaryDirectory() as folder:
             plain = onnx.load(self._export(Path(folder)))
@@ -75,18 +76,14 @@ class Converter:
         return draft
 
     def _export(self, folder: Path) -> Path:
-        return export_as(
-            self._yolo, folder, format="onnx", dynamic=True, imgsz=self.manifest.size, opset=OPSET
-        )
+        return export_as(self._yolo, folder, format="onnx", dynamic=True, imgsz=self.manifest.size, opset=OPSET)
 
     def _or_simulated(self, images: Sequence[Rgb]) -> Sequence[Rgb]:
         return images or simulated_frames(self.manifest.size)
 
     def _reference(self, image: Rgb) -> Mask:
         bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-        return predict(
-            self._yolo, bgr, self._roles, size_of(image), imgsz=self.manifest.size, device="cpu"
-        ).trash
+        return predict(self._yolo, bgr, self._roles, size_of(image), imgsz=self.manifest.size, device="cpu").trash
 
     def _int8(self, calibration: Sequence[Rgb]) -> dict[str, onnx.ModelProto]:
         stride = int(self.manifest.settings["stride"])
@@ -112,9 +109,7 @@ def _taking_bytes(graph: onnx.ModelProto) -> onnx.ModelProto:
     for index, step in enumerate(steps):
         graph.graph.node.insert(index, step)
     graph.graph.initializer.append(helper.make_tensor("white", TensorProto.FLOAT, [], [255]))
-    graph.graph.input[0].CopyFrom(
-        helper.make_tensor_value_info("images", TensorProto.UINT8, [1, "height", "width", 3])
-    )
+    graph.graph.input[0].CopyFrom(helper.make_tensor_value_info("images", TensorProto.UINT8, [1, "height", "width", 3]))
     return graph
 
 

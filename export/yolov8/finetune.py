@@ -37,18 +37,11 @@ RECIPE = {
     "weight_decay": 5e-4,
     "warmup_bias_lr": 0.0,
 }
-_CLASSES: dict[Part, str] = {
-    "in": "floating_trash",
-    "out": "floating_trash",
-    "water": "water",
-    "barrier": "barrier",
-}
+_CLASSES: dict[Part, str] = {"in": "floating_trash", "out": "floating_trash", "water": "water", "barrier": "barrier"}
 _EXPORT_FRAMES = 24
 
 
-def train(
-    job: Job, *, weights: str = PAPER_WEIGHTS, epochs: int = PAPER_EPOCHS, size: int = PAPER_SIZE
-) -> Draft:
+def train(job: Job, *, weights: str = PAPER_WEIGHTS, epochs: int = PAPER_EPOCHS, size: int = PAPER_SIZE) -> Draft:
     converter = Converter(finetune(job, weights, epochs, size))
     draft = converter.convert(job.images(converter.manifest.size, _EXPORT_FRAMES), quick=job.quick)
     draft.update(trained_on=job.record(Path(weights).name, job.samples))
@@ -67,6 +60,7 @@ def finetune(job: Job, weights: str, epochs: int, size: int) -> Path:
     if done.exists():
         return done
     resumable = folder / "resume.pt"
+    options: dict[str, Any]
     if resumable.exists():
         log.info("resuming from %s", resumable)
         yolo, options = YOLO(resumable), {"resume": True}
@@ -99,9 +93,7 @@ def _start(weights: str) -> Any:
             with hushed():
                 path = Path(downloads.attempt_download_asset(Path.home() / ".cache/interceptor" / weights))
         except OSError:
-            raise WeightsUnavailable(
-                f"cannot download {weights}; fetch it and give its path as --weights"
-            ) from None
+            raise WeightsUnavailable(f"cannot download {weights}; fetch it and give its path as --weights") from None
     return load_checkpoint(path)
 
 
@@ -110,9 +102,7 @@ def _write_data(job: Job, folder: Path, names: list[str], labels: list[str], siz
     for part in ("images", "labels"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     for number, (sample, text) in enumerate(zip(job.samples, labels, strict=True)):
-        (folder / f"images/{number}.jpg").write_bytes(
-            encode_jpeg(sample.pixels(at_most(sample.size_wh, size)), 98)
-        )
+        (folder / f"images/{number}.jpg").write_bytes(encode_jpeg(sample.pixels(at_most(sample.size_wh, size)), 98))
         (folder / f"labels/{number}.txt").write_text(text)
     # Ultralytics insists on validating once, at the end. One training frame keeps that short.
     (folder / "one.txt").write_text("./images/0.jpg\n")
@@ -125,11 +115,7 @@ def _label_lines(job: Job, sample: Sample, names: list[str]) -> Iterator[str]:
     for shape in sample.shapes:
         name = _CLASSES.get(job.dataset.parts[shape.label])
         if name and (rings := _rings(shape)):
-            outline = (
-                np.concatenate(merge_multi_segment(rings))
-                if len(rings) > 1
-                else np.reshape(rings[0], (-1, 2))
-            )
+            outline = np.concatenate(merge_multi_segment(rings)) if len(rings) > 1 else np.reshape(rings[0], (-1, 2))
             values = (outline / sample.size_wh).clip(0, 1).ravel()
             yield f"{names.index(name)} {' '.join(f'{value:.6f}' for value in values)}\n"
 
@@ -137,7 +123,5 @@ def _label_lines(job: Job, sample: Sample, names: list[str]) -> Iterator[str]:
 def _rings(shape: Shape) -> list[list[float]]:
     if not isinstance(shape.outline, Runs):
         return [polygon.tolist() for polygon in shape.outline]
-    contours, _ = cv2.findContours(
-        shape.outline.to_mask().view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-    )
+    contours, _ = cv2.findContours(shape.outline.to_mask().view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return [(contour.ravel() + 0.5).tolist() for contour in contours if len(contour) > 2]

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from ultralytics.nn.modules import C2f
 
+from export.layers import Doubling, take_rgba
+
 
 class LeanYolo(nn.Module):
     """Takes (1, H, W, 4) uint8 RGBA. Its outputs are Ultralytics', but only for anchors over `confidence`."""
@@ -18,17 +20,31 @@ class LeanYolo(nn.Module):
     def __init__(self, network: Any, confidence: float) -> None:
         super().__init__()
         self.network = network = copy.deepcopy(network)
-        stem = network.model[0].conv
-        # ONNX Runtime's fast INT8 convolution needs channels in fours.
-        stem.weight = nn.Parameter(functional.pad(stem.weight, (0, 0, 0, 0, 0, 1)))
+        widths = _output_widths(network)
+        take_rgba(network.model[0].conv)
         for index, layer in enumerate(network.model):
-            lean = _LeanC2f(layer) if type(layer) is C2f else layer
-            lean = _LeanHead(layer, confidence) if layer is network.model[-1] else lean
+            lean: Any = layer
+            if type(layer) is C2f:
+                lean = _LeanC2f(layer)
+            elif isinstance(layer, nn.Upsample) and (layer.scale_factor, layer.mode) == (2, "nearest"):
+                lean = Doubling(widths[index])
+            elif layer is network.model[-1]:
+                lean = _LeanHead(layer, confidence)
             lean.f, lean.i = layer.f, layer.i
             network.model[index] = lean
 
     def forward(self, images: Tensor) -> Any:
         return self.network(images.permute(0, 3, 1, 2).float() / 255)
+
+
+def _output_widths(network: Any) -> list[int]:
+    """The channels that each layer before the head gives."""
+    widths: list[int] = []
+    hooks = [layer.register_forward_hook(lambda _, __, x: widths.append(x.shape[1])) for layer in network.model[:-1]]
+    network(torch.zeros(1, 3, 128, 128))
+    for hook in hooks:
+        hook.remove()
+    return widths
 
 
 def _convolution(weight: Tensor, bias: Tensor, padding: int = 0) -> nn.Conv2d:
@@ -77,9 +93,7 @@ class _LeanProto(nn.Module):
         a, b, c, d = (self.last(self.act(phase(x))).permute(0, 2, 3, 1) for phase in self.phases)
         top = torch.cat([a[:, :-1, :-1], b[:, :-1, 1:]], 3)
         bottom = torch.cat([c[:, 1:, :-1], d[:, 1:, 1:]], 3)
-        return torch.stack([top, bottom], 2).reshape(
-            1, 2 * x.shape[2], 2 * x.shape[3], self.last.conv.out_channels
-        )
+        return torch.stack([top, bottom], 2).reshape(1, 2 * x.shape[2], 2 * x.shape[3], self.last.conv.out_channels)
 
 
 class _LeanHead(nn.Module):

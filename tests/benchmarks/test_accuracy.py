@@ -25,12 +25,7 @@ def frame(iou_in, g, p):
 
 
 def test_the_papers_conventions(drawn):
-    scores = [
-        frame(0, 0, 0),
-        frame(0.5, 125_000, 100_000),
-        frame(0.7, 125_001, 125_001),
-        frame(0.8, 250_000, 375_000),
-    ]
+    scores = [frame(0, 0, 0), frame(0.5, 125_000, 100_000), frame(0.7, 125_001, 125_001), frame(0.8, 250_000, 375_000)]
     summary = Scorer(read_labels(drawn)).summarise("loc1", scores)
     expected = {
         "miou_in": 50,  # The empty frame scores 0.
@@ -65,15 +60,7 @@ def test_predictions_are_final_masks_cut_to_the_region(drawn, tmp_path):
         mask[:20] = True  # Trash on the bank.
         (tmp_path / f"{sample.path.stem}.png").write_bytes(png(mask.view(np.uint8)))
     interceptor(
-        "bench",
-        "accuracy",
-        drawn,
-        "--predictions",
-        tmp_path,
-        "--split",
-        "split_60_40",
-        "--json",
-        tmp_path / "s.json",
+        "bench", "accuracy", drawn, "--predictions", tmp_path, "--split", "split_60_40", "--json", tmp_path / "s.json"
     )
     scores = json.loads((tmp_path / "s.json").read_text())
     assert [(name, own["miou_in"], own["hamming_neg"], own["n_frames"]) for name, own in scores.items()] == [

@@ -19,9 +19,7 @@ from tests.support.site import COLOUR_MODEL
 
 def results(folder):
     document = json.loads((folder / "results.json").read_text())
-    return document, {
-        (value["section"], value["row"], value["column"]): value for value in document["values"]
-    }
+    return document, {(value["section"], value["row"], value["column"]): value for value in document["values"]}
 
 
 def test_every_section_is_made_and_a_second_run_repeats_nothing(drawn, tiny_models, tmp_path, monkeypatch):
@@ -30,14 +28,7 @@ def test_every_section_is_made_and_a_second_run_repeats_nothing(drawn, tiny_mode
     names = {"sam": "sam", "seggpt": "seggpt", "matcher": "vit"}
     weights = {key: str(tiny_models / name) for key, name in names.items()}
     plan = Plan(
-        frames=2,
-        candidates=2,
-        percents=(60,),
-        weights="yolov8n-seg.yaml",
-        epochs=1,
-        size=64,
-        steps=20,
-        **weights,
+        frames=2, candidates=2, percents=(60,), weights="yolov8n-seg.yaml", epochs=1, size=64, steps=20, **weights
     )
     dataset, encoded, run = read_labels(data), [], Session.run
 
@@ -59,8 +50,7 @@ def test_every_section_is_made_and_a_second_run_repeats_nothing(drawn, tiny_mode
     assert all(value["published"] is None for value in values.values())
     assert values["2", "RandomForest: mIoU-In", "loc1"]["value"] > 85
     assert (
-        values["2", "SegGPT + BMC tuning: mIoU-In", "loc2"]["value"]
-        >= values["2", "SegGPT: mIoU-In", "loc2"]["value"]
+        values["2", "SegGPT + BMC tuning: mIoU-In", "loc2"]["value"] >= values["2", "SegGPT: mIoU-In", "loc2"]["value"]
     )
     with (tmp_path / "out/results.csv").open(encoding="utf-8") as file:
         assert len(list(csv.DictReader(file))) == len(values)
@@ -73,9 +63,7 @@ def test_every_section_is_made_and_a_second_run_repeats_nothing(drawn, tiny_mode
 def test_the_cost_follows_the_plan(drawn):
     dataset = read_labels(drawn)
     assert "YOLOv8 finetunes" in describe_cost(dataset, Plan())
-    assert describe_cost(dataset, Plan(sections=("5",), candidates=3)).splitlines()[1:] == [
-        "  14 forests: about 2 min"
-    ]
+    assert describe_cost(dataset, Plan(sections=("5",), candidates=3)).splitlines()[1:] == ["  14 forests: about 2 min"]
 
 
 @pytest.fixture(scope="module")
@@ -104,9 +92,7 @@ def test_on_riptseg_the_papers_prompts_checkpoints_and_values_are_used(lookalike
     untrained(lookalike / "pretrained_yolo_models/best_model.pt")
     dataset = read_labels(lookalike.parent)
     assert (is_riptseg(dataset), is_riptseg(replace(dataset, samples=dataset.samples[1:]))) == (True, False)
-    assert [prompt.sample.name for prompt in listed_candidates(dataset, "loc1")] == list(
-        RIPTSEG_PROMPTS["loc1"]
-    )
+    assert [prompt.sample.name for prompt in listed_candidates(dataset, "loc1")] == list(RIPTSEG_PROMPTS["loc1"])
 
     (tmp_path / "empty").mkdir()
     missing = {"seggpt": str(tmp_path / "empty"), "weights": str(tmp_path / "absent.yaml")}
@@ -115,22 +101,12 @@ def test_on_riptseg_the_papers_prompts_checkpoints_and_values_are_used(lookalike
     document, values = results(tmp_path)
     cell = values["2", "RandomForest: mIoU-In", "loc1"]
     assert (cell["published"], cell["difference"]) == (13.1, pytest.approx(cell["value"] - 13.1))
-    assert (values["1", "loc1", "instances in"]["published"], values["5", "loc1", "In ±"]["published"]) == (
-        72.4,
-        11.2,
-    )
-    assert all(
-        text in page
-        for text in ("paper 13.1", "Not run: SegGPT", "TRAINING FRAMES UNKNOWN", "20% test split")
-    )
+    assert (values["1", "loc1", "instances in"]["published"], values["5", "loc1", "In ±"]["published"]) == (72.4, 11.2)
+    assert all(text in page for text in ("paper 13.1", "Not run: SegGPT", "TRAINING FRAMES UNKNOWN", "20% test split"))
     assert "loc1/1702842300_20231217_194500_PTM5077.jpg" in document["sections"]["2"]["notes"][1]
 
 
 def test_the_speed_table_has_each_paths_figures(drawn):
     about, [ours] = race(read_labels(drawn), "split_60_40", (), None, [COLOUR_MODEL], 3, 1)
-    assert (ours.miou_in > 85, ours.peak_mb > 20, ours.start_seconds * 1000 > ours.mean_ms > 0) == (
-        True,
-        True,
-        True,
-    )
+    assert (ours.miou_in > 85, ours.peak_mb > 20, ours.start_seconds * 1000 > ours.mean_ms > 0) == (True, True, True)
     assert "6 frames" in report(about, [ours])

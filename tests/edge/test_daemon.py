@@ -12,15 +12,7 @@ from edge.reading import parse_time
 from tests.support.servers import ENCODED_PASSWORD, USER, wait_for
 from tests.support.site import COMMAND, ROOT, river_jpeg
 
-MEASUREMENTS = (
-    "coverage",
-    "in_system_px",
-    "out_system_px",
-    "in_system_m2",
-    "barrier_visible",
-    "width",
-    "height",
-)
+MEASUREMENTS = ("coverage", "in_system_px", "out_system_px", "in_system_m2", "barrier_visible", "width", "height")
 
 
 def test_a_hung_camera_delays_no_other_and_leaves_no_false_reading(site, camera, broker):
@@ -62,11 +54,7 @@ def test_an_unconfigured_camera_keeps_its_pictures(site, lacks):
     site.upload("a.jpg", river_jpeg())
     site.once()
     [reading] = site.readings()
-    assert (reading["status"], reading["coverage"], lacks in reading["detail"]) == (
-        "unconfigured",
-        None,
-        True,
-    )
+    assert (reading["status"], reading["coverage"], lacks in reading["detail"]) == ("unconfigured", None, True)
     assert [path.read_bytes() for path in site.data.glob("pictures/north/*/*.jpg")] == [river_jpeg()]
 
 
@@ -98,10 +86,7 @@ def systemd():
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         listener.bind("")
         listener.settimeout(20)
-        yield (
-            listener,
-            {"NOTIFY_SOCKET": "@" + listener.getsockname()[1:].decode(), "WATCHDOG_USEC": "800000"},
-        )
+        yield (listener, {"NOTIFY_SOCKET": "@" + listener.getsockname()[1:].decode(), "WATCHDOG_USEC": "800000"})
 
 
 def hear(listener, field):
@@ -116,9 +101,7 @@ def test_systemd_hears_ready_pings_and_stopping_with_camera_and_broker_down(site
     daemon = site.configure({"source": f"{camera.url}/hang"}, mqtt={"url": broker.url}).start(**environment)
     before_ready = hear(listener, "READY=1")
     assert before_ready[0].startswith("EXTEND_TIMEOUT_USEC=")
-    assert [field for field in before_ready if field.startswith("WATCHDOG_USEC")][
-        -1
-    ] == "WATCHDOG_USEC=800000"
+    assert [field for field in before_ready if field.startswith("WATCHDOG_USEC")][-1] == "WATCHDOG_USEC=800000"
     for _ in range(3):
         hear(listener, "WATCHDOG=1")
     daemon.send_signal(signal.SIGTERM)
@@ -144,11 +127,7 @@ def test_the_units_verify(tmp_path):
     program = shutil.which("interceptor", path=COMMAND[0].rpartition("/")[0])
     for unit in (ROOT / "systemd").glob("interceptor*"):
         if unit.suffix in (".service", ".timer"):
-            (tmp_path / unit.name).write_text(
-                unit.read_text().replace("/opt/interceptor/bin/interceptor", program)
-            )
-    result = subprocess.run(
-        ["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True
-    )
+            (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/interceptor/bin/interceptor", program))
+    result = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
     assert (len(list(tmp_path.iterdir())), result.returncode) == (3, 0), result.stderr
     assert "interceptor" not in result.stderr

@@ -50,10 +50,7 @@ def test_from_labels_to_readings(drawn, tiny_models, site, kind, options, accura
     )
     manifest = open_archive(path).manifest
     assert kind == "yolov8" or manifest.variants["fp32"].agreement.iou >= 0.98
-    assert (
-        not {s.digest for s in read_labels(drawn).split("split_60_40").test}
-        & manifest.trained_on.frames.keys()
-    )
+    assert not {s.digest for s in read_labels(drawn).split("split_60_40").test} & manifest.trained_on.frames.keys()
 
     upload = site.upload("a.jpg", river_jpeg(99))
     [expected] = site.configure(model=COLOUR_MODEL).analyze(upload)
@@ -75,11 +72,7 @@ def test_dense_says_what_it_can_tell_and_is_seeded(tmp_path, frames, words):
         write_labelme(tmp_path / f"labels/{seed}", image, [shape for shape in shapes if "trash" in shape[0]])
     assert words in run_train(tmp_path / "labels", "-o", tmp_path / "a", "--steps", "40")
     manifest = open_archive(tmp_path / "a").manifest
-    assert (manifest.classes, len(manifest.trained_on.frames), "int8" in manifest.variants) == (
-        ["trash"],
-        frames,
-        True,
-    )
+    assert (manifest.classes, len(manifest.trained_on.frames), "int8" in manifest.variants) == (["trash"], frames, True)
     if frames == 1:
         run_train(tmp_path / "labels", "-o", tmp_path / "b", "--steps", "40")
         assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
@@ -102,18 +95,14 @@ def test_sams_graphs_give_transformers_numbers(sam, job):
         ({"mask": mask, "box": Box(5, 9, 100, 120)}, slice(1, 4)),
     ):
         for mine, theirs in zip(
-            ours.decode(features, points, **prompt),
-            sam.source.decode(features, points, **prompt),
-            strict=True,
+            ours.decode(features, points, **prompt), sam.source.decode(features, points, **prompt), strict=True
         ):
             assert np.abs(mine[read] - theirs[read]).max() < 1e-3 * np.abs(theirs[read]).max()
 
 
 def test_persam_f_learns_three_weights_that_sum_to_one(sam, job):
     weights = (
-        sam.draft(job, "persam-f", choose_prompts(job, (), 1, None), 0.1, 100)
-        .engine()
-        .archive.array(SCALE_WEIGHTS)
+        sam.draft(job, "persam-f", choose_prompts(job, (), 1, None), 0.1, 100).engine().archive.array(SCALE_WEIGHTS)
     )
     assert (weights.sum(), np.abs(weights - 1 / 3).max() > 0.01) == (pytest.approx(1), True)
 
@@ -141,9 +130,7 @@ def test_seggpts_grey_levels_are_transformers_own(tiny_models, job, monkeypatch)
     inputs = source._processor(
         image, prompt.sample.pixels(), prompt.masks[0].to_mask().view(np.uint8) * 255, return_tensors="pt"
     )
-    [theirs] = source._processor.post_process_semantic_segmentation(
-        builder.source(**inputs), [image.shape[:2]]
-    )
+    [theirs] = source._processor.post_process_semantic_segmentation(builder.source(**inputs), [image.shape[:2]])
     ours = SegGpt(draft.engine()).grade(image, 0.8)
     assert (ours.std() > 10, np.abs(ours - theirs.numpy()).mean() < 0.1) == (True, True)
     assert iou(ours > np.median(ours), theirs.numpy() > np.median(ours)) > 0.99

@@ -32,9 +32,7 @@ def as_coco(root, segmentation=None, **image):
     document = {
         "categories": [{"id": 0, "name": "rivers"}, {"id": 7, "name": "Trash"}],
         "images": [{"id": 3, "file_name": "a.jpg", "width": 100, "height": 80, **image}],
-        "annotations": [
-            {"image_id": 3, "category_id": 7, "segmentation": segmentation, "bbox": [10, 20, 40, 40]}
-        ],
+        "annotations": [{"image_id": 3, "category_id": 7, "segmentation": segmentation, "bbox": [10, 20, 40, 40]}],
     }
     (root / "annotations/instances_default.json").write_text(json.dumps(document))
 
@@ -43,9 +41,7 @@ def as_yolo(root, text="1 0.1 0.25 0.5 0.25 0.5 0.75 0.1 0.75", encoding="utf-8"
     picture(root / "train/images/a.jpg")
     (root / "train/labels").mkdir()
     (root / "train/labels/a.txt").write_text(text, encoding=encoding)
-    (root / "data.yaml").write_text(
-        "train: ../train/images\nnames:\n  0: no\n  1: trash\n", encoding=encoding
-    )
+    (root / "data.yaml").write_text("train: ../train/images\nnames:\n  0: no\n  1: trash\n", encoding=encoding)
 
 
 def as_labelme(root, **changes):
@@ -78,11 +74,7 @@ FORMS = {
         root / "a",
         IMAGE,
         [],
-        **{
-            "shapes": [
-                {"label": "trash", "shape_type": "mask", "points": [[10, 20], [49, 59]], "mask": PATCH}
-            ]
-        },
+        **{"shapes": [{"label": "trash", "shape_type": "mask", "points": [[10, 20], [49, 59]], "mask": PATCH}]},
     ),
 }
 
@@ -106,10 +98,7 @@ FAULTS = [
     (then_delete(as_yolo, "train/images/a.jpg"), r"a.txt labels a picture that is missing"),
     (then_delete(as_labelme, "a.jpg"), r"a.json labels a.jpg.*missing"),
     (lambda root: as_coco(root, width=200), r"a.jpg is 100x80, but .*200x80"),
-    (
-        lambda root: as_labelme(root, imageHeight=100, imageWidth=80),
-        r"a.jpg is 100x80, but .*a.json says 80x100",
-    ),
+    (lambda root: as_labelme(root, imageHeight=100, imageWidth=80), r"a.jpg is 100x80, but .*a.json says 80x100"),
     (lambda root: as_coco(root, []), r"instances_default.json has boxes"),
     (lambda root: as_yolo(root, "1 0.5 0.5 0.2 0.2"), r"a.txt has boxes"),
     (lambda root: write_labelme(root / "a", IMAGE, [], shapes=[RECTANGLE]), r"a.json has boxes"),
@@ -144,15 +133,11 @@ def test_an_empty_label_file_is_a_frame_with_no_trash(tmp_path):
 
 
 def test_the_rest_is_unknown_where_the_river_is_labelled_and_background_where_it_is_not(tmp_path):
-    write_labelme(
-        tmp_path / "river/a", IMAGE, [("trash", SQUARE), ("water", [[50, 20], [90, 20], [90, 60], [50, 60]])]
-    )
+    write_labelme(tmp_path / "river/a", IMAGE, [("trash", SQUARE), ("water", [[50, 20], [90, 20], [90, 60], [50, 60]])])
     write_labelme(tmp_path / "river/empty", IMAGE, [])
     write_labelme(tmp_path / "target/a", IMAGE, [("trash", SQUARE)])
     dataset = read_labels(tmp_path)
-    known = [
-        (make_example(dataset, sample, 100).target[..., KNOWN] == 255).sum() for sample in dataset.samples
-    ]
+    known = [(make_example(dataset, sample, 100).target[..., KNOWN] == 255).sum() for sample in dataset.samples]
     assert known == [3200, 3200, 8000]
 
 
@@ -170,8 +155,7 @@ def test_riptseg_has_locations_splits_and_two_kinds_of_trash(drawn):
 values = st.recursive(
     st.none() | st.floats() | st.integers() | st.text(max_size=3),
     lambda inner: (
-        st.lists(inner, max_size=7)
-        | st.dictionaries(st.sampled_from(["size", "counts", "label", "points"]), inner)
+        st.lists(inner, max_size=7) | st.dictionaries(st.sampled_from(["size", "counts", "label", "points"]), inner)
     ),
 )
 
@@ -193,11 +177,7 @@ def test_real_exports(real_data, tmp_path):
     roboflow = read_labels(real_data / "data/formats/roboflow-yolo-seg")
     assert (len(roboflow.samples), sum(len(s.shapes) for s in roboflow.samples)) == (12, 60)
     foam = read_labels(real_data / "data/foam", "water")
-    assert {name: len(own) for name, own in foam.by_location().items()} == {
-        "evening": 62,
-        "foam3": 84,
-        "rain": 46,
-    }
+    assert {name: len(own) for name, own in foam.by_location().items()} == {"evening": 62, "foam3": 84, "rain": 46}
     assert foam.region("rain", (848, 480)) is None
 
     source = real_data / "data/formats/cvat-coco-polygons/instances_default.json"
@@ -207,6 +187,4 @@ def test_real_exports(real_data, tmp_path):
         (tmp_path / image["file_name"]).write_bytes(encode_jpeg(np.zeros((256, 256, 3), np.uint8)))
     cvat = read_labels(tmp_path, "Early_blight")
     total = sum(runs.area for sample in cvat.samples for runs in cvat.instances(sample, "in"))
-    assert total == pytest.approx(
-        sum(annotation["area"] for annotation in document["annotations"]), rel=0.001
-    )
+    assert total == pytest.approx(sum(annotation["area"] for annotation in document["annotations"]), rel=0.001)

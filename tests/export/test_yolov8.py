@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from edge.arrays import area, iou
-from edge.capture.decode import Frame
+from edge.arrays import area, iou, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
@@ -30,9 +29,9 @@ ROLES = ["trash", "water", "barrier"]
 def test_agreeing_on_empty_masks_is_written_but_called_unverified(tmp_path):
     result = interceptor("export", untrained(tmp_path / "a.pt"), "-o", tmp_path / "a.model")
     assert "UNVERIFIED" in result.stderr
-    assert {
-        name: own.agreement for name, own in open_archive(tmp_path / "a.model").manifest.variants.items()
-    } == {"fp32": None}
+    assert {name: own.agreement for name, own in open_archive(tmp_path / "a.model").manifest.variants.items()} == {
+        "fp32": None
+    }
 
 
 def test_unsuitable_checkpoints_are_refused_by_name(tmp_path):
@@ -68,9 +67,7 @@ def test_the_lean_network_gives_ultralytics_outputs(tmp_path):
         confidence = float(scores.sort().values[-60:-58].mean())
         found, lean_prototypes = LeanYolo(network, confidence)(pixels)
     assert torch.allclose(found[0], expected[0][:, scores > confidence], atol=0.02)
-    assert torch.allclose(
-        lean_prototypes[0, 1:-1, 1:-1], prototypes[0].permute(1, 2, 0)[1:-1, 1:-1], atol=0.01
-    )
+    assert torch.allclose(lean_prototypes[0, 1:-1, 1:-1], prototypes[0].permute(1, 2, 0)[1:-1, 1:-1], atol=0.01)
     assert prototypes.std() > 0.1
 
 
@@ -128,26 +125,26 @@ def test_a_plain_onnx_gives_what_ultralytics_gets_from_it(checkpoint, standin, t
 
 
 def test_real_frames_match_ultralytics_and_reach_the_broker(real_data, checkpoint, exported, site, broker):
-    for path in sorted(real_data.glob("data/jakarta/frames/*2018-05-08*")):
-        site.upload(path.name, path.read_bytes())
-    subscriber, roi = broker.start().subscribe(), ((0.1, 0.5), (0.9, 0.5), (0.9, 1), (0.1, 1))
+    frames = {path.read_bytes(): path for path in sorted(real_data.glob("data/jakarta/frames/*2018-05-08*"))}
+    for data, path in frames.items():  # One file is there twice.
+        site.upload(f"{path.stem[-4:]}/{path.name}", data)
+    regions = {"all": None, "crop": ((0.1, 0.5), (0.9, 0.5), (0.9, 1), (0.1, 1))}
     cameras = [
-        {"name": name, "roi": region, "barrier": "none", "timezone": "Asia/Jakarta"}
-        for name, region in (("all", "all"), ("crop", roi))
+        {"name": f"{name}-{view}", "source": f"uploads/{view}", "roi": roi or "all", "barrier": "none"}
+        for name, roi in regions.items()
+        for view in ("cam1", "cam2")
     ]
+    subscriber = broker.start().subscribe()
     site.configure(*cameras, model={"path": exported, "variant": "fp32"}, mqtt={"url": broker.url}).once()
     readings = site.readings()
-    assert (
-        sorted(subscriber.wait("reading", len(readings)), key=lambda r: (r["camera"], r["seq"])) == readings
-    )
-    assert {reading["status"] for reading in readings} == {"ok"}
+    assert sorted(subscriber.wait("reading", len(readings)), key=lambda r: (r["camera"], r["seq"])) == readings
+    assert [reading["status"] for reading in readings] == ["ok"] * 2 * len(frames)
 
     yolo, totals = load_checkpoint(checkpoint), np.zeros((2, 2))
-    for whole, crop in zip(readings[: len(readings) // 2], readings[len(readings) // 2 :], strict=True):
-        path = site.uploads / whole["file"]
-        size_wh = Frame.parse(path.read_bytes()).size_wh
-        trash = predict(yolo, cv2.imread(path), ROLES, size_wh, imgsz=1280, retina_masks=True).trash
-        theirs = np.array([area(trash), area(trash & lay_out(Geometry(roi), size_wh).region)])
+    for whole, crop in zip(readings[: len(frames)], readings[len(frames) :], strict=True):
+        image = cv2.imread(real_data / "data/jakarta/frames" / whole["file"])
+        trash = predict(yolo, image, ROLES, size_of(image), imgsz=1280, retina_masks=True).trash
+        theirs = np.array([area(trash & lay_out(Geometry(roi), size_of(image)).region) for roi in regions.values()])
         totals += [np.abs(theirs - (whole["in_system_px"], crop["in_system_px"])), theirs]
     errors = totals[0] / totals[1]
     print(f"area error over {len(readings) // 2} frames: {errors[0]:.2%} whole, {errors[1]:.2%} cropped")

@@ -12,10 +12,6 @@ def untrained(path, names=("floating_trash", "water", "barrier"), architecture="
     )
     network.names = dict(enumerate(names))
     torch.save(
-        {
-            "model": network,
-            "train_args": {"imgsz": 160, "task": "segment" if "seg" in architecture else "detect"},
-        },
-        path,
+        {"model": network, "train_args": {"imgsz": 160, "task": "segment" if "seg" in architecture else "detect"}}, path
     )
     return path

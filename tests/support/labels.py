@@ -23,12 +23,7 @@ def labelled_river(seed, fill):
     layout = lay_out(SITE, SIZE)
     trash = cv2.connectedComponents(((nearest == 0) & layout.region).view(np.uint8))[1]
     inside = np.isin(trash, trash[layout.catchment]) & (trash > 0)
-    masks = [
-        inside,
-        (trash > 0) & ~inside,
-        (nearest % 2 == 1) & layout.region,
-        (nearest == 2) & layout.region,
-    ]
+    masks = [inside, (trash > 0) & ~inside, (nearest % 2 == 1) & layout.region, (nearest == 2) & layout.region]
     shapes = []
     for name, mask in zip(CLASSES, masks, strict=True):
         contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

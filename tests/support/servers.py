@@ -55,15 +55,11 @@ class Mosquitto:
             (self.folder / "acl").write_text(acl + "\n")
             lines.append(f"acl_file {self.folder / 'acl'}")
         if login:
-            subprocess.run(
-                ["mosquitto_passwd", "-b", "-c", self.folder / "users", USER, PASSWORD], check=True
-            )
+            subprocess.run(["mosquitto_passwd", "-b", "-c", self.folder / "users", USER, PASSWORD], check=True)
             lines.append(f"password_file {self.folder / 'users'}")
         (self.folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        self.process = subprocess.Popen(
-            [program, "-c", self.folder / "mosquitto.conf"], stderr=subprocess.DEVNULL
-        )
+        self.process = subprocess.Popen([program, "-c", self.folder / "mosquitto.conf"], stderr=subprocess.DEVNULL)
         wait_for(lambda: listening(self.open_port) and listening(self.port))
         return self
 
@@ -136,10 +132,7 @@ class _Snapshot(BaseHTTPRequestHandler):
         camera, given = self.server, self.headers.get("Authorization", "")
         camera.requests.append((self.path, given))
         mode = self.path.strip("/").partition("?")[0]
-        if (
-            mode in ("basic", "away")
-            and given != "Basic " + b64encode(f"{USER}:{PASSWORD}".encode()).decode()
-        ):
+        if mode in ("basic", "away") and given != "Basic " + b64encode(f"{USER}:{PASSWORD}".encode()).decode():
             self._answer(401, b"", {"WWW-Authenticate": 'Basic realm="camera"'})
         elif mode == "digest" and not self._digest_holds(given):
             self._answer(401, b"", {"WWW-Authenticate": 'Digest realm="camera", nonce="abc", qop="auth"'})
@@ -157,8 +150,7 @@ class _Snapshot(BaseHTTPRequestHandler):
             self._answer(200, b"<html>Session expired</html>")
         else:
             self._answer(
-                404 if mode == "missing" else 200,
-                camera.picture() if callable(camera.picture) else camera.picture,
+                404 if mode == "missing" else 200, camera.picture() if callable(camera.picture) else camera.picture
             )
 
     def _digest_holds(self, header):

@@ -48,9 +48,7 @@ def painted(*patches):
 
 
 def toml(table):
-    return "".join(
-        f"{key} = {json.dumps(value, default=str)}\n" for key, value in table.items() if value is not None
-    )
+    return "".join(f"{key} = {json.dumps(value, default=str)}\n" for key, value in table.items() if value is not None)
 
 
 class Site:
@@ -64,9 +62,7 @@ class Site:
     def configure(self, *cameras, model=COLOUR_MODEL, **tables):
         """Each camera gives only what differs from a drop folder over the drawn river."""
         tables = {"model": model and (model if isinstance(model, dict) else {"path": model}), **tables}
-        text = 'site = "test"\n' + "".join(
-            f"[{name}]\n{toml(table)}" for name, table in tables.items() if table
-        )
+        text = 'site = "test"\n' + "".join(f"[{name}]\n{toml(table)}" for name, table in tables.items() if table)
         for camera in cameras or [{}]:
             usual = {"name": "north", "source": "uploads", "every": "1s", "timezone": "UTC", **RIVER}
             text += f"[[camera]]\n{toml(usual | camera)}"

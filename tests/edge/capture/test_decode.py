@@ -30,6 +30,7 @@ DAMAGED = {
     "a piece missing": JPEG[:HALF] + JPEG[HALF + 1460 :],
     "zero-filled": JPEG[:HALF] + bytes(HALF),
     "zero-filled, with an end marker": JPEG[:HALF] + bytes(4 * HALF) + b"\xff\xd9",
+    "endless scans": saved(progressive=True)[:-2] + b"\xff\xda" * 500,
     "header only": JPEG[:100],
     "png cut short": PNG[:-3000],
     "png with a wrong byte": PNG[:9000] + bytes([PNG[9000] ^ 1]) + PNG[9001:],

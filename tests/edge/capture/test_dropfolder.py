@@ -72,9 +72,7 @@ def test_an_idle_poll_opens_no_upload(site, poll):
     site.upload("a.jpg", river_jpeg())
     site.upload("stalled.jpg", river_jpeg()[:9000])
     opened, prefix = [], str(site.uploads)
-    sys.addaudithook(
-        lambda event, args: event == "open" and str(args[0]).startswith(prefix) and opened.append(args[0])
-    )
+    sys.addaudithook(lambda event, args: event == "open" and str(args[0]).startswith(prefix) and opened.append(args[0]))
     poll()
     assert len(opened) == 2
     poll()

@@ -55,9 +55,7 @@ def test_rtsp_readings_are_stored_and_published(site, rtsp, broker):
     picture, address = rtsp
     picture.write_bytes(png(draw_river(0.5, 0)))
     subscriber = broker.start().subscribe()
-    site.configure(
-        {"source": f"rtsp://{USER}:{ENCODED_PASSWORD}@{address}/h264"}, mqtt={"url": broker.url}
-    ).once()
+    site.configure({"source": f"rtsp://{USER}:{ENCODED_PASSWORD}@{address}/h264"}, mqtt={"url": broker.url}).once()
     assert subscriber.wait("reading") == site.readings()
     assert site.readings()[0]["status"] == "ok"
     assert Frame.parse(next(site.data.glob("pictures/north/*/*.jpg")).read_bytes()).size_wh == (960, 544)
@@ -73,9 +71,7 @@ def encoded(codec):
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.framerate = 256, 256, "yuv420p", 5
     settings = "keyint=5:bframes=0:scenecut=0:repeat-headers=1:open-gop=0:slices=2"
-    encoder.options = (
-        {"x265-params": f"{settings}:log-level=none"} if "265" in codec else {"x264-params": settings}
-    )
+    encoder.options = {"x265-params": f"{settings}:log-level=none"} if "265" in codec else {"x264-params": settings}
     packets = []
     for number in range(10):
         frame = av.VideoFrame.from_ndarray(np.full((256, 256, 3), (20 * number, 0, 0), np.uint8))

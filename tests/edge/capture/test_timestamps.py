@@ -42,9 +42,7 @@ def test_time_from_a_name(site, path, expected):
     assert dated(site, path) == (expected, True)
 
 
-@pytest.mark.parametrize(
-    ("offset", "expected"), [(None, "2026-06-01T01:00:00"), ("-04:00", "2026-06-01T12:00:00")]
-)
+@pytest.mark.parametrize(("offset", "expected"), [(None, "2026-06-01T01:00:00"), ("-04:00", "2026-06-01T12:00:00")])
 def test_time_from_exif(site, offset, expected):
     exif, buffer = Image.Exif(), io.BytesIO()
     exif.get_ifd(0x8769).update({0x9003: "2026:06:01 08:00:00", **({0x9011: offset} if offset else {})})
@@ -54,11 +52,7 @@ def test_time_from_exif(site, offset, expected):
 
 @pytest.mark.parametrize(
     ("arrival", "taken", "sure"),
-    [
-        ("2026-10-25T00:31:00", "00:30", True),
-        ("2026-10-25T01:31:00", "01:30", True),
-        (ARRIVAL, "01:30", False),
-    ],
+    [("2026-10-25T00:31:00", "00:30", True), ("2026-10-25T01:31:00", "01:30", True), (ARRIVAL, "01:30", False)],
 )
 def test_the_repeated_hour_is_settled_by_arrival_or_left_unsure(site, arrival, taken, sure):
     found = dated(site, "20261025_023000.jpg", arrival=arrival, zone="Europe/Amsterdam")

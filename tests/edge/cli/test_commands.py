@@ -14,22 +14,17 @@ from tests.support.site import BASE_INSTALL, interceptor, river_jpeg, without
 
 def test_the_demo_needs_no_torch_and_says_that_it_is_simulated():
     result = subprocess.run([*BASE_INSTALL, "demo", "--frames", "3"], capture_output=True, text=True)
-    readings = [
-        json.loads(line.split(" ", 1)[1]) for line in result.stdout.splitlines() if "/reading " in line
-    ]
+    readings = [json.loads(line.split(" ", 1)[1]) for line in result.stdout.splitlines() if "/reading " in line]
     assert (result.returncode, "SIMULATED" in result.stderr) == (0, True), result.stderr
     assert [(reading["seq"], reading["status"]) for reading in readings] == [(1, "ok"), (2, "ok"), (3, "ok")]
     assert readings[0]["coverage"] < readings[2]["coverage"]
 
 
 @pytest.mark.parametrize(
-    ("arguments", "extra"),
-    [(["export", "a.pt", "-o", "b"], "[export]"), (["bench", "speed", "."], "[bench]")],
+    ("arguments", "extra"), [(["export", "a.pt", "-o", "b"], "[export]"), (["bench", "speed", "."], "[bench]")]
 )
 def test_a_missing_extra_names_the_install_line(arguments, extra):
-    result = subprocess.run(
-        [*without("torch", "onnx", "pycocotools"), *arguments], capture_output=True, text=True
-    )
+    result = subprocess.run([*without("torch", "onnx", "pycocotools"), *arguments], capture_output=True, text=True)
     assert (result.returncode, f'pip install ".{extra}"' in result.stderr) == (1, True)
 
 
@@ -97,9 +92,7 @@ def test_readings_come_oldest_first_and_text_stays_text(site):
     site.once()
     lines = site.run("readings", "--format", "jsonl").stdout.splitlines()
     assert [json.loads(line) for line in lines] == site.readings()[::-1]
-    [row] = csv.DictReader(
-        io.StringIO(site.run("readings", "--format", "csv", "--since", "2026-01-02").stdout)
-    )
+    [row] = csv.DictReader(io.StringIO(site.run("readings", "--format", "csv", "--since", "2026-01-02").stdout))
     assert (row["seq"], row["file"][:2], row["in_system_m2"]) == ("1", "'=", "")
     assert len(site.run("readings").stdout.splitlines()) == 3
     assert "2027-01-31" in site.run("readings", "--since", "yesterday", ok=False).stderr

@@ -120,9 +120,7 @@ def test_coverage_stops_at_one_when_the_boom_gives_way():
 )
 def test_the_centroid_rule_keeps_or_drops_instances_whole(line, upstream, kept):
     patches = block(100, 200, 300, 450), block(450, 500, 900, 700)
-    assert (
-        run(patches[0] | patches[1], boom(line), line, upstream, rule="centroid").in_system == patches[kept]
-    ).all()
+    assert (run(patches[0] | patches[1], boom(line), line, upstream, rule="centroid").in_system == patches[kept]).all()
     assert run(patches[0] | patches[1], NOTHING, line, upstream, rule="centroid").out_system_px == 0
 
 

@@ -82,10 +82,7 @@ def test_a_broker_that_hangs_up_on_a_denied_topic_still_gets_the_others(site, br
     subscriber = broker.start("max_queued_messages 0", acl=ALL_BUT_NORTH).subscribe()
     site.configure({}, {"name": "south"}, mqtt={"url": broker.url}).upload_river(1, 2, 3)
     site.once("--send-for", "3")
-    assert ({reading["seq"] for reading in subscriber.records("south/reading")}, site.backlog()) == (
-        {1, 2, 3},
-        3,
-    )
+    assert ({reading["seq"] for reading in subscriber.records("south/reading")}, site.backlog()) == ({1, 2, 3}, 3)
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGTERM, "stopped"), (signal.SIGKILL, "offline")])
@@ -122,12 +119,7 @@ def test_a_resend_request_waits_for_a_sleeping_box(site, broker):
     fill_outbox(site, 6)
     site.configure(mqtt={"url": broker.url}).once()
     first = subscriber.wait("reading", 6)
-    for request in (
-        "junk",
-        '{"from": "1"}',
-        json.dumps({"box": "other", "from": 1, "to": 9}),
-        '{"from": 2, "to": 3}',
-    ):
+    for request in ("junk", '{"from": "1"}', json.dumps({"box": "other", "from": 1, "to": 9}), '{"from": 2, "to": 3}'):
         subscriber.client.publish("interceptor/test/north/resend", request, qos=1).wait_for_publish()
     site.once()
     assert subscriber.wait("reading", 8)[6:] == first[1:3]
@@ -142,10 +134,7 @@ def test_an_oversized_message_is_set_aside_and_blocks_nothing(site, broker, sett
     fill_outbox(site, 5, lambda n: "x" * (2000 if n == 2 else 1))
     site.configure(mqtt={"url": broker.url, "protocol": protocol}).once()
     wait_for(lambda: subscriber.warned("too large"))
-    assert ({reading["seq"] for reading in subscriber.records("reading")}, site.backlog()) == (
-        {1, 2, 4, 5},
-        1,
-    )
+    assert ({reading["seq"] for reading in subscriber.records("reading")}, site.backlog()) == ({1, 2, 4, 5}, 1)
     subscriber = broker.start().subscribe()
     site.once()
     assert [reading["seq"] for reading in subscriber.wait("reading")] == [3]
@@ -157,10 +146,7 @@ def certificates(site, **validity):
     for name in ("server", "client"):
         pair = authority.issue_cert(LOOPBACK, **validity).private_key_and_cert_chain_pem
         pair.write_to_path(site.folder / f"{name}.pem")
-    return [
-        f"cafile {site.folder}/ca.pem",
-        *(f"{key} {site.folder}/server.pem" for key in ("certfile", "keyfile")),
-    ]
+    return [f"cafile {site.folder}/ca.pem", *(f"{key} {site.folder}/server.pem" for key in ("certfile", "keyfile"))]
 
 
 @pytest.mark.parametrize(
@@ -175,9 +161,7 @@ def certificates(site, **validity):
 def test_secure_transports(site, broker, scheme, settings, keys):
     subscriber = broker.start(*certificates(site), *settings, login=True).subscribe()
     url = f"{scheme}://{USER}:{ENCODED_PASSWORD}@{LOOPBACK}:{broker.port}"
-    site.configure(mqtt={"url": url, "ca_file": "ca.pem", "topic_prefix": "rivers/eu", **keys}).upload_river(
-        1
-    )
+    site.configure(mqtt={"url": url, "ca_file": "ca.pem", "topic_prefix": "rivers/eu", **keys}).upload_river(1)
     assert "s3cr" not in site.once().stderr
     assert subscriber.wait("reading") == site.readings()
     assert all(topic.startswith("rivers/eu/test/") for topic, _ in subscriber.messages)
@@ -185,12 +169,8 @@ def test_secure_transports(site, broker, scheme, settings, keys):
 
 @pytest.mark.parametrize("expired", [False, True], ids=["unknown authority", "expired"])
 def test_tls_verifies_by_default(site, broker, expired):
-    broker.start(
-        *certificates(site, not_after=datetime(2020 if expired else 2099, 1, 1, tzinfo=timezone.utc))
-    )
-    site.configure(
-        mqtt={"url": f"mqtts://{LOOPBACK}:{broker.port}", "ca_file": "ca.pem" if expired else None}
-    )
+    broker.start(*certificates(site, not_after=datetime(2020 if expired else 2099, 1, 1, tzinfo=timezone.utc)))
+    site.configure(mqtt={"url": f"mqtts://{LOOPBACK}:{broker.port}", "ca_file": "ca.pem" if expired else None})
     site.upload_river(1)
     assert "not trusted" in site.once("--send-for", "1").stderr
     assert site.backlog() == 1

@@ -35,9 +35,7 @@ def altered(name, value):
 
 def packed(path, **graphs):
     graphs = {"fp32": COLOUR_MODEL.read_bytes(), **graphs}
-    manifest = Manifest(
-        kind="yolov8", classes=list(CLASSES), size=960, variants=dict.fromkeys(graphs, Variant())
-    )
+    manifest = Manifest(kind="yolov8", classes=list(CLASSES), size=960, variants=dict.fromkeys(graphs, Variant()))
     draft = Draft(manifest, {f"{name}/model.onnx": graph for name, graph in graphs.items()})
     draft.add_array(PROBE_IMAGE, PICTURE[170:298, 384:512])
     draft.add_array(PROBE_TRASH, (PICTURE[170:298, 384:512] == TRASH).all(2))
@@ -62,20 +60,13 @@ def test_a_static_onnx_is_padded_to_its_own_shape(tmp_path):
     for dimension in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         dimension.dim_value = 960
     onnx.save(model, tmp_path / "static")
-    assert (
-        area(load_model(tmp_path / "static").segment(PICTURE, Box(390, 190, 500, 250)).trash)
-        == 3200 - CORNERS
-    )
+    assert area(load_model(tmp_path / "static").segment(PICTURE, Box(390, 190, 500, 250)).trash) == 3200 - CORNERS
 
 
 def test_a_reading_counts_in_the_source_frames_pixels(site):
     site.configure({"roi": "all", "barrier": "none"})
     [reading] = site.analyze(site.upload("big.png", png(PICTURE.repeat(2, 0).repeat(2, 1))))
-    assert (reading["in_system_px"], reading["width"], reading["height"]) == (
-        4 * (3200 - CORNERS),
-        1920,
-        1080,
-    )
+    assert (reading["in_system_px"], reading["width"], reading["height"]) == (4 * (3200 - CORNERS), 1920, 1080)
     assert reading["coverage"] == pytest.approx((3200 - CORNERS) / (960 * 540), abs=1e-6)
 
 

@@ -60,8 +60,4 @@ def upgrade() -> None:
         sa.Column("since", sa.Float, nullable=False),
         sqlite_with_rowid=False,
     )
-    op.create_table(
-        "facts",
-        sa.Column("key", sa.Text, primary_key=True),
-        sa.Column("value", sa.Text, nullable=False),
-    )
+    op.create_table("facts", sa.Column("key", sa.Text, primary_key=True), sa.Column("value", sa.Text, nullable=False))

@@ -1,0 +1,100 @@
+"""What the frame checks remember, kept on disk so that a wake-up knows as much as a daemon."""
+
+import json
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from edge.files import replacing
+from edge.measure.checks.thumbnail import Thumbnail
+from edge.measure.checks.view import Reference, View
+from edge.measure.checks.watch import Watch
+
+log = logging.getLogger(__name__)
+
+_STATE, _ACCEPTED = "state.json", "accepted.npy"
+
+
+class Views:
+    def __init__(self, data_dir: Path | None, *, keep: bool = False) -> None:
+        """With `keep`, what is learned is saved. Without it, only the stored references are read."""
+        self._data_dir, self._keep = data_dir, keep
+        self._watches: dict[str, Watch] = {}
+
+    def watch(self, camera: str) -> Watch:
+        new = camera not in self._watches
+        if self._data_dir is None:
+            return self._watches.setdefault(camera, Watch())
+        folder = self._data_dir / "views" / camera
+        if new:
+            self._watches[camera] = _load(folder, whole=self._keep)
+        if (new or self._keep) and (folder / _ACCEPTED).exists():
+            self._watches[camera] = Watch(View([Reference(_read(folder / _ACCEPTED))]))
+            if self.save(camera):
+                (folder / _ACCEPTED).unlink()
+        return self._watches[camera]
+
+    def save(self, camera: str) -> bool:
+        """A full disk stops no measuring: the checks go on from memory."""
+        if self._keep and self._data_dir:
+            with suppress(OSError):
+                _save(self._data_dir / "views" / camera, self._watches[camera])
+                return True
+        return False
+
+
+def accept_view(data_dir: Path, camera: str, thumbnail: Thumbnail) -> None:
+    """Leave a new anchor for the daemon to take up at its next frame, so that the two never write one file."""
+    folder = data_dir / "views" / camera
+    folder.mkdir(parents=True, exist_ok=True)
+    _write(folder / _ACCEPTED, thumbnail)
+
+
+def _load(folder: Path, *, whole: bool) -> Watch:
+    try:
+        state = json.loads((folder / _STATE).read_text())
+        references = [Reference(_read(folder / name), (x, y), used) for name, x, y, used in state["references"]]
+    except FileNotFoundError:
+        return Watch()
+    except (ValueError, KeyError, TypeError, EOFError):
+        log.error("the references in %s are damaged, so the next good frame anchors the view", folder)
+        return Watch()
+    if not whole:
+        return Watch(View(references))
+    watch = Watch(View(references, state["misses"]), state["seen"])
+    with suppress(OSError, ValueError, EOFError):
+        watch.last, watch.last_id = _read(folder / state["last"]) if state["last"] else None, state["last_id"]
+    return watch
+
+
+def _save(folder: Path, watch: Watch) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    thumbnails = [*(reference.thumbnail for reference in watch.view.references), *filter(None, [watch.last])]
+    names = {thumbnail: f"{thumbnail.fingerprint}.npy" for thumbnail in thumbnails}
+    present = {path.name for path in folder.iterdir()}
+    for thumbnail, name in names.items():
+        if name not in present:
+            _write(folder / name, thumbnail)
+    state = {
+        "references": [(names[own.thumbnail], *own.offset_xy, own.used) for own in watch.view.references],
+        "misses": watch.view.misses,
+        "seen": watch.seen,
+        "last": watch.last and names[watch.last],
+        "last_id": watch.last_id,
+    }
+    with replacing(folder / _STATE) as scratch:  # A lost anchor would let a moved view pass.
+        scratch.write_text(json.dumps(state))
+    for name in present - {*names.values(), _STATE, _ACCEPTED}:
+        if not name.startswith("."):
+            (folder / name).unlink()
+
+
+def _read(path: Path) -> Thumbnail:
+    return Thumbnail(np.load(path, allow_pickle=False))
+
+
+def _write(path: Path, thumbnail: Thumbnail) -> None:
+    with replacing(path) as scratch:
+        np.save(scratch, thumbnail.rgb)
