@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 KEEP_IOU, NARROW_IOU = 0.94, 0.98
 """It takes better evidence to narrow the margin than to keep it. docs/models.md has the measurements."""
+_FRAMES_TO_NARROW = 8
 _MARGINS = (16, 32, 64, 96, 128, 192, 256)
 
 SAMPLE_REGIONS = tuple(
@@ -34,6 +35,7 @@ def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
     start = trial.draft.manifest.margin
     assert start is not None
     regions = [region for region in regions if region.roi] or SAMPLE_REGIONS
+    least = start // 2 if regions is SAMPLE_REGIONS else 0  # Samples say little about where a site's trash lies.
     chosen: tuple[int | None, Agreement | None] = (None, None)
     found = _crop_agreement(trial, regions, start)
     if found is None:
@@ -42,7 +44,8 @@ def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
     narrowing = found.iou >= KEEP_IOU
     if narrowing:
         chosen = (start, found)
-    for margin in [m for m in _MARGINS[::-1] if m < start] if narrowing else [m for m in _MARGINS if m > start]:
+    narrower = [m for m in _MARGINS[::-1] if least <= m < start and len(trial.images) >= _FRAMES_TO_NARROW]
+    for margin in narrower if narrowing else [m for m in _MARGINS if m > start]:
         found = _crop_agreement(trial, regions, margin)
         safe = found is not None and found.iou >= (NARROW_IOU if narrowing else KEEP_IOU)
         if safe:

@@ -1,6 +1,7 @@
 """Finding trash, water and barrier among the class names of a model or of labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
@@ -17,14 +18,15 @@ _PREPOSITIONS = {"in", "out", "at", "on", "behind", "inside", "outside", "near",
 
 def name_words(name: str) -> list[str]:
     """The lower-case singular words of "floating_trash", "FloatingTrash" or "Floating plastics"."""
-    return [word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    plain = unicodedata.normalize("NFKC", name)
+    return [word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)]
 
 
 def find_roles(names: Sequence[str], trash_class: str | None = None) -> list[Role | None]:
     """Each class's role, by the words of its name. `trash_class` names the one class to take as trash."""
     listed = ", ".join(names[:100]) or "none"
     if trash_class is not None:
-        chosen = [name.strip().casefold() == trash_class.strip().casefold() for name in names]
+        chosen = [_letters(name) == _letters(trash_class) for name in names]
         if not any(chosen):
             raise UserError(f"no class is named {trash_class}. The classes are: {listed}")
         others = (None if role == "trash" else role for role in map(_role, names))
@@ -33,6 +35,11 @@ def find_roles(names: Sequence[str], trash_class: str | None = None) -> list[Rol
     if "trash" not in roles:
         raise UserError(f"no class is named as trash; choose one with --trash-class. The classes are: {listed}")
     return roles
+
+
+def _letters(name: str) -> str:
+    """Labels are typed by hand, so case, spaces and stray punctuation do not make another class."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold())) or name
 
 
 def _role(name: str) -> Role | None:

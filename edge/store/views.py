@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def _load(folder: Path, *, whole: bool) -> Watch:
         return Watch()
     if not whole:
         return Watch(View(references))
+    for scratch in folder.glob(".*"):  # Left by a kill.
+        shutil.rmtree(scratch, ignore_errors=True)
     watch = Watch(View(references, state["misses"]), state["seen"])
     with suppress(OSError, ValueError, EOFError):
         watch.last, watch.last_id = _read(folder / state["last"]) if state["last"] else None, state["last_id"]

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -49,6 +49,9 @@ def read_labels(path: Path, trash_class: str | None = None) -> Dataset:
         parts = _parts(names, trash_class) if names else {}
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
+    if others := Counter(label for label in used if parts[label] == "other"):
+        listed = ", ".join(f"{label[:40]!r} ({count})" for label, count in others.most_common(10))
+        log.warning("these classes count as not trash, so check their spelling: %s", listed)
     dataset = Dataset(root, samples, parts, riptseg_layout=riptseg)
     return replace(dataset, splits=_listed_splits(dataset) or _folder_splits(dataset))
 

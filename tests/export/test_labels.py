@@ -141,6 +141,12 @@ def test_the_rest_is_unknown_where_the_river_is_labelled_and_background_where_it
     assert known == [3200, 3200, 8000]
 
 
+def test_a_slip_in_a_class_name_is_forgiven_or_reported(tmp_path, caplog):
+    write_labelme(tmp_path / "a", IMAGE, [(name, SQUARE) for name in ("water", "Water.", " water", "watr")])
+    assert list(read_labels(tmp_path, "water").parts.values()) == ["in", "in", "in", "other"]
+    assert "'watr' (1)" in caplog.text
+
+
 def test_riptseg_has_locations_splits_and_two_kinds_of_trash(drawn):
     dataset = read_labels(drawn)
     assert (list(dataset.by_location()), list(dataset.parts.values())) == (

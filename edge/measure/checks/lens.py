@@ -5,10 +5,10 @@ import numpy as np
 
 from edge.arrays import Array, Mask, area
 from edge.measure.checks.light import percentile
+from edge.measure.checks.registration import text_mask
 from edge.measure.checks.thumbnail import Thumbnail
 
-_LEAST_RANGE = 10
-"""Grey levels between the darkest and brightest hundredth. The foggiest frame in the test data has over 50."""
+_LEAST_DETAIL, _FADED = 0.002, 0.25
 _HIDDEN_SHARE, _WHITED_SHARE = 0.3, 0.4
 _SMOOTH, _TEXTURED = 6, 14
 _CLIPPED = 250
@@ -17,17 +17,23 @@ _SHADOW = 0.3
 _PLAIN, _OTHER_COLOUR = 7, 35
 _BLOT_SHARE = 0.01
 _FIX = "clean the lens, or clear what hangs before it"
+_BLANK = f"the picture shows nothing: the lens is covered, misted or dazzled; {_FIX}"
 
 
 def blank(thumbnail: Thumbnail) -> str | None:
-    """A burned-in clock stays sharp over a covered lens, so the top and bottom are not looked at."""
+    """Nothing in it is sharp but burned-in text, which stays so over a covered lens."""
     edge = thumbnail.size_wh[1] // 8
-    grey, roughness = thumbnail.grey[edge : -edge or None], thumbnail.roughness[edge : -edge or None]
-    if percentile(roughness, 0.99) > 4 and percentile(grey, 0.99) - percentile(grey, 0.01) >= _LEAST_RANGE:
+    middle = np.s_[edge : -edge or None]
+    detail = thumbnail.roughness > _SMOOTH
+    if area(detail) > 0.1 * detail.size:  # More than any text: calm water may have its banks at the very edge.
         return None
-    if percentile(thumbnail.roughness, 0.96) > _TEXTURED:  # Smooth water, with its banks at the very edge.
-        return None
-    return f"the picture shows nothing: the lens is covered, misted or dazzled; {_FIX}"
+    return None if area((detail & ~text_mask(thumbnail.grey))[middle]) > _LEAST_DETAIL * detail.size else _BLANK
+
+
+def faded(thumbnail: Thumbnail, usual: Thumbnail) -> str | None:
+    """For a frame that matches no reference: whether that is because there is next to nothing to see."""
+    now, then = (np.mean(own.roughness > _SMOOTH) for own in (thumbnail, usual))
+    return _BLANK if now < _FADED * then else None
 
 
 def hidden(thumbnail: Thumbnail, catchment: Mask, scenery: Mask, usual: Thumbnail | None) -> str | None:

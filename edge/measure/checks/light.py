@@ -38,7 +38,9 @@ def is_infrared(thumbnail: Thumbnail) -> bool:
     """Grey, or with the cut filter out, pink: either way, all its colours lie on one line."""
     red, green, blue = cv2.split(thumbnail.rgb)
     chroma = cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue))
-    if percentile(chroma, 0.9) <= _GREY_CHROMA:
+    if percentile(chroma, 0.9) <= np.clip(
+        percentile(thumbnail.grey, 0.9) // 40, 1, _GREY_CHROMA
+    ):  # Dusk dulls colour too.
         return True
     lit = (thumbnail.grey > 20) & (thumbnail.grey < 235)
     pink = (cv2.subtract(red, green) > 3) & (blue >= green) & lit

@@ -27,7 +27,7 @@ class Scenery:
         grey = thumbnail.grey.astype(np.float32)
         detail = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8))
         strength = cv2.blur(np.abs(detail), (9, 9))
-        usable = where & ~_text(thumbnail.grey)
+        usable = where & ~text_mask(thumbnail.grey)
         edges = (detail / (strength + _NOISE)).clip(-1, 1) * usable
         height, width = map(cv2.getOptimalDFTSize, grey.shape)
         padded = cv2.copyMakeBorder(edges, 0, height - len(grey), 0, width - grey.shape[1], cv2.BORDER_CONSTANT)
@@ -67,7 +67,7 @@ def _zones(size_wh: SizeWH, home_xy: tuple[int, int], radius: float) -> tuple[Ar
     return near.view(np.uint8), (~near).view(np.uint8)
 
 
-def _text(grey: Array) -> Mask:
+def text_mask(grey: Array) -> Mask:
     """Thin strokes that stand out sharply, and lie in rows. Burned-in text stays put when the view turns."""
     stroke = np.ones((3, 3), np.uint8)
     thin = cv2.max(cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, stroke), cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, stroke))

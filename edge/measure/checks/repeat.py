@@ -12,7 +12,7 @@ _RECODING = 3
 """Grey levels by which saving a picture again moves a thumbnail. Water moves further between any two frames."""
 _STILL = 0.55
 """The mean of that. The two most alike real day frames in the test data differ by three times as much."""
-_TEXT_SHARE = 0.03
+_TEXT_SHARE, _SOLID = 0.03, 25
 
 
 def is_repeat(thumbnail: Thumbnail, last: Thumbnail, region: Mask) -> bool:
@@ -21,6 +21,8 @@ def is_repeat(thumbnail: Thumbnail, last: Thumbnail, region: Mask) -> bool:
     difference = cv2.absdiff(thumbnail.grey, last.grey)
     changed = cv2.blur(difference, (2, 2)) > _RECODING
     if area(changed) > _TEXT_SHARE * changed.size:
+        return False
+    if (cv2.erode(difference, np.ones((7, 7), np.uint8)) > _SOLID)[region].any():  # A thing, and not letters.
         return False
     edge = len(changed) // _BAND
     changed[:edge] = changed[len(changed) - edge :] = False

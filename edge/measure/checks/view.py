@@ -17,7 +17,8 @@ _SAME, _ALIKE, _SURE = 0.55, 0.13, 0.2
 """Correlations: no new reference is needed; it is the same view; it is surely so, and may become a reference."""
 _CONFIDENT = ((0.2, 1.15), (0.1, 1.6))
 """A shift is believed at this correlation, if it beats staying put by this factor."""
-_LEAST_TEXTURE = 0.01
+_LEAST_TEXTURE, _LEAST_TEXTURE_WITH_WATER = 0.01, 0.15
+"""With less, the view is not judged. Where the water is matched too, a little may be just a drifting mat."""
 _FIX = "put the camera back as it was, or redraw roi and barrier and run `interceptor accept-view`"
 
 
@@ -59,7 +60,7 @@ class View:
         anchor, width = self.references[0], thumbnail.size_wh[0]
         if np.abs(np.subtract(thumbnail.size_wh, anchor.thumbnail.size_wh)).max() > 3:
             return Sighting(f"the picture has another shape than the anchored view; {_FIX}")
-        if anchor.scenery(where).textured < _LEAST_TEXTURE:
+        if anchor.scenery(where).textured < (_LEAST_TEXTURE_WITH_WATER if where.all() else _LEAST_TEXTURE):
             return Sighting(like=anchor)
         thumbnail = Thumbnail(cv2.resize(thumbnail.rgb, anchor.thumbnail.size_wh))
         now, matches = Scenery.of(thumbnail, where), []

@@ -48,6 +48,8 @@ class Watch:
         sighting = self.view.look(thumbnail, scenery)
         if night and sighting.unmatched:  # A lamp lights other things than the sun does.
             sighting = Sighting()
+        if sighting.unmatched and sighting.like:
+            _refuse("obscured", lens.faded(thumbnail, sighting.like.thumbnail))
         if sighting.unmatched or sighting.problem:
             self.view.learn(sighting)
             _refuse("moved", sighting.problem)

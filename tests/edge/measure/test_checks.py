@@ -6,7 +6,7 @@ import pytest
 from edge.arrays import at_most, size_of
 from edge.capture.decode import Frame, encode_jpeg
 from edge.capture.files import list_files
-from edge.demo.river import draw_river
+from edge.demo.river import TRASH, draw_river
 from edge.measure.checks.thumbnail import Thumbnail
 from edge.measure.checks.view import LASTING
 from edge.measure.checks.watch import Unmeasurable, Watch
@@ -14,7 +14,7 @@ from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from tests.support.faults import FAULTS, ORDINARY, grain, shifted, stamp
 from tests.support.labels import SITE
-from tests.support.site import river_jpeg
+from tests.support.site import painted, river_jpeg
 
 CASES = FAULTS | {name: ("ok", change) for name, change in ORDINARY.items()}
 UNDER_THE_BRIDGE = Geometry(((0.08, 0.3), (0.85, 0.3), (0.85, 1), (0.08, 1)))
@@ -51,6 +51,12 @@ def test_on_the_drawn_river(drawn_frames, name):
 def test_filling_and_emptying_are_ordinary(geometry):
     watch = Watch()
     assert {judge(watch, draw_river(fill, n), geometry) for n, fill in enumerate([1, 0, 1.5, 0, 0.5])} == {"ok"}
+
+
+def test_a_lone_mat_drifting_on_calm_water_is_neither_a_covered_lens_nor_a_turned_camera():
+    watch = Watch()
+    pictures = (painted((TRASH, x, y, x + 120, y + 50)) for x, y in ((100, 200), (300, 240), (600, 300)))
+    assert [judge(watch, picture, Geometry()) for picture in pictures] == ["ok"] * 3
 
 
 def test_an_old_picture_sent_again_is_frozen(drawn_frames):
