@@ -7,7 +7,7 @@ demo: .venv/base
 	$(BIN)/interceptor demo $(ARGS)
 
 test: lint servers
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 soak: .venv/test servers
 	$(BIN)/python -m tests.soak $(ARGS)

@@ -87,6 +87,13 @@ def _camera(config: Config, camera: CameraConfig, pictures: Path) -> Iterator[Fi
         yield Finding("FAIL", "model", str(error))
         camera = camera.model_copy(update={"roi": None})  # The camera can be tried all the same.
         pipeline = Pipeline(config, (camera,))
+    if plane := camera.geometry.plane if camera.geometry else None:
+        fit = (
+            "four always fit, so add a fifth to test them"
+            if plane.error_m is None
+            else f"fit within {plane.error_m:.2f} m"
+        )
+        yield Finding("ok", "ground_points", fit)
     shot = current_shot(config.site, camera)
     if shot is None:
         yield Finding("warn", "camera", f"{camera.source} holds no pictures yet; make the camera upload one")

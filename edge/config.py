@@ -190,7 +190,7 @@ class CameraConfig(Login):
     upstream: ImagePoint | None = None
     barrier_rule: BarrierRule = "side"
     barrier_reach: float = Field(DEFAULT_REACH, ge=0, le=0.25)
-    ground_points: Annotated[tuple[GroundPoint, ...], Field(min_length=4)] | None = None
+    ground_points: Annotated[tuple[GroundPoint, ...], Field(min_length=4, max_length=500)] | None = None
     full_at: float | None = Field(None, gt=0, le=1)
 
     @field_validator("model", mode="before")
@@ -228,6 +228,7 @@ class CameraConfig(Login):
             self.upstream,
             self.barrier_rule,
             self.barrier_reach,
+            tuple((point.image, point.metres) for point in self.ground_points or ()) or None,
         )
 
 

@@ -118,12 +118,13 @@ def _refused(reading: Reading, status: Status, detail: str, frame: Frame | None 
 
 
 def _with_figures(reading: Reading, measurement: Measurement, frame_wh: SizeWH) -> Reading:
-    visible = measurement.barrier_visible
+    visible, square_metres = measurement.barrier_visible, measurement.in_system_m2
     return replace(
         reading,
         coverage=round(measurement.coverage, 6),
         in_system_px=measurement.in_system_px,
         out_system_px=measurement.out_system_px,
+        in_system_m2=None if square_metres is None else round(square_metres, 3),
         barrier_visible=None if visible is None else round(visible, 3),
         width=frame_wh[0],
         height=frame_wh[1],

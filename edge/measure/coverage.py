@@ -18,6 +18,7 @@ class Measurement:
     coverage: float
     in_system_px: int
     out_system_px: int | None
+    in_system_m2: float | None
     barrier_visible: float | None
 
 
@@ -42,6 +43,7 @@ def measure(found: Segmentation, layout: Layout, frame_wh: SizeWH) -> Measuremen
         coverage=min(1.0, inside / area(layout.catchment)),
         in_system_px=round(inside * scale),
         out_system_px=round((area(in_region) - inside) * scale) if band else None,
+        in_system_m2=None if layout.pixel_m2 is None else float(layout.pixel_m2[in_system].sum(dtype=float)),
         barrier_visible=visible,
     )
 

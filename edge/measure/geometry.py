@@ -10,6 +10,7 @@ import shapely
 from shapely.ops import split
 
 from edge.arrays import Array
+from edge.measure.ground import WaterPlane
 
 Point = tuple[float, float]
 Points = tuple[Point, ...]
@@ -32,14 +33,18 @@ class Geometry:
     rule: BarrierRule = "side"
     reach: float = DEFAULT_REACH
     """How far from its line a boom is followed, as a share of the frame's width."""
+    ground: tuple[tuple[Point, Point], ...] | None = None
+    """Pairs of a point in the picture and its place on the water, in metres."""
 
     def __post_init__(self) -> None:
         if self.catchment.area < _LEAST_AREA:
             raise ValueError("the catchment has next to no area; check roi, barrier and upstream")
+        if self.plane and self.plane.reaches_horizon(shapely.get_coordinates(self.catchment)):
+            raise ValueError("by ground_points the catchment reaches the horizon; end roi on nearer water")
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever coverage would stop being comparable."""
+        """Changes whenever the figures would stop being comparable."""
         return hashlib.sha256(repr(astuple(self)).encode()).hexdigest()[:12]
 
     @cached_property
@@ -78,6 +83,10 @@ class Geometry:
         if self.region.distance(upstream) > _OVERSHOOT:
             raise ValueError("upstream lies outside roi; move it onto the water on the collecting side")
         return min(parts, key=upstream.distance)
+
+    @cached_property
+    def plane(self) -> WaterPlane | None:
+        return WaterPlane.fit(*np.array(self.ground, float).swapaxes(0, 1)) if self.ground else None
 
     def _to_edge(self, before: Array, end: Array) -> Array:
         heading = (end - before) / np.linalg.norm(end - before)

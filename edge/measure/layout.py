@@ -40,6 +40,7 @@ class Layout:
     reach: int = 0
     downstream_xy: tuple[int, int] | None = None
     """The image axis that points downstream, for the centroid rule. None without a barrier."""
+    pixel_m2: Array | None = None
 
     @cached_property
     def box(self) -> Box:
@@ -53,12 +54,13 @@ class Layout:
 @lru_cache(maxsize=64)
 def lay_out(geometry: Geometry, size_wh: SizeWH) -> Layout:
     region = rasterise(geometry.region, size_wh)
+    pixel_m2 = geometry.plane.pixel_areas(size_wh) if geometry.plane else None
     if geometry.line is None:
-        return Layout(region, region, geometry.rule)
+        return Layout(region, region, geometry.rule, pixel_m2=pixel_m2)
     catchment = rasterise(geometry.catchment, size_wh) & region
     reach = max(1, round(geometry.reach * size_wh[0]))
     downstream = downstream_axis(geometry, size_wh)
-    return Layout(region, catchment, geometry.rule, geometry.line * size_wh, reach, downstream)
+    return Layout(region, catchment, geometry.rule, geometry.line * size_wh, reach, downstream, pixel_m2)
 
 
 def rasterise(polygon: shapely.Polygon, size_wh: SizeWH) -> Mask:

@@ -153,7 +153,7 @@ class Courier:
             for camera in self._config.cameras:
                 if latest := history.latest(db, camera.name):
                     good = history.latest(db, camera.name, good=True)
-                    state = state_payload(latest, good, next_capture(camera, now.wall))
+                    state = state_payload(latest, good, camera.full_at, next_capture(camera, now.wall))
                     delivery.offer(self._topics.of_camera(camera.name, "state"), to_json(state))
         delivery.look_at_outbox()
         return holding

@@ -35,7 +35,7 @@ class Resend(BaseModel):
     box: str | None = None
 
 
-def state_payload(latest: Reading, good: Reading | None, next_expected: float) -> dict[str, Any]:
+def state_payload(latest: Reading, good: Reading | None, full_at: float | None, next_expected: float) -> dict[str, Any]:
     return {
         "site": latest.site,
         "camera": latest.camera,
@@ -46,5 +46,6 @@ def state_payload(latest: Reading, good: Reading | None, next_expected: float) -
         "coverage_at": good and good.captured_at,
         "time_sure": latest.time_sure and (good is None or good.time_sure),
         "in_system_m2": good and good.in_system_m2,
+        "fill": round(good.coverage / full_at, 4) if good and good.coverage is not None and full_at else None,
         "next_expected_at": format_time(next_expected),
     }
