@@ -141,7 +141,7 @@ class Daemon:
             self._do_chores()
 
     def _do_chores(self) -> None:
-        with suppress(StoreError):  # The next visit reports it.
+        with suppress(StoreError, OSError):  # The next visit reports it.
             self._store.prune()
             self._recorder.store_held()
             now = self._store.clock.now()

@@ -2,9 +2,10 @@
 
 import json
 import math
+import os
 import signal
 import sys
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from edge.capture.limits import Unreachable
 
@@ -19,7 +20,13 @@ class Request(NamedTuple):
     ca_file: str | None = None
 
 
-def main() -> int:
+def _refuse(reason: str) -> NoReturn:
+    """Ends the process on the spot, even from within a library's callback."""
+    os.write(sys.stdout.fileno(), reason.encode())
+    os._exit(REFUSED)
+
+
+def main() -> None:
     request = Request(*json.load(sys.stdin))
     signal.alarm(math.ceil(request.timeout) + 2)  # In case the daemon is killed before it can kill us.
     try:
@@ -28,15 +35,14 @@ def main() -> int:
 
             picture = fetch_snapshot(request.url, request.username, request.password, request.ca_file)
         else:
-            from edge.capture.stream import grab_frame
+            from edge.capture.stream import grab_frame, on_redirect
 
+            on_redirect(lambda: _refuse("it redirects to another stream; put that one in source"))
             picture = grab_frame(request.url)
     except Unreachable as error:
-        sys.stdout.buffer.write(str(error).encode())
-        return REFUSED
+        _refuse(str(error))
     sys.stdout.buffer.write(picture)
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

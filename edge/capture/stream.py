@@ -1,7 +1,8 @@
 """Frames from RTSP, USB and video files, as lossless pictures for the one decoder."""
 
+import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast
 
@@ -38,6 +39,20 @@ def grab_frame(url: str) -> bytes:
             return first_key_frame(container, _EXPOSURE_SECONDS if usb else 0)
     except av.FFmpegError as error:
         raise Unreachable(f"{error.strerror}; check its address, login, power and link") from None
+
+
+def on_redirect(stop: Callable[[], object]) -> None:
+    """FFmpeg follows an RTSP redirect to any host. Its log line is the one chance to stop it."""
+
+    class Listener(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if "Redirecting" in record.getMessage():
+                stop()
+
+    av.logging.set_level(av.logging.INFO)
+    logger = logging.getLogger("libav")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(Listener())
 
 
 def first_key_frame(container: InputContainer, after_seconds: float) -> bytes:

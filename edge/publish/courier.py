@@ -28,7 +28,7 @@ CLOCK_PATIENCE_SECONDS = 30.0
 _POLL_SECONDS = 0.1
 _HEALTH_SECONDS = 5.0
 _FAREWELL_SECONDS = 1.5
-_MAX_BACKOFF_SECONDS = 30.0
+_MAX_BACKOFF_SECONDS = 15.0
 _STEADY_SECONDS = 10.0
 
 
@@ -138,7 +138,7 @@ class Courier:
             if isinstance(event, Ack):
                 delivery.on_ack(event)
             else:
-                self._on_request(event)
+                self._on_request(event, delivery)
 
     def _take_news(self, delivery: Delivery) -> bool:
         """Returns whether readings should wait for the clock."""
@@ -164,11 +164,12 @@ class Courier:
         delivery.offer(self._topics.health, to_json(health))
         self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health["backlog"]
 
-    def _on_request(self, message: Incoming) -> None:
+    def _on_request(self, message: Incoming, delivery: Delivery) -> None:
         if message.retained:  # It would come again on every connection.
             return
         try:
             request = Resend.model_validate_json(message.payload)
+            delivery.record(force=True)  # A row that is about to be deleted would pass for still waiting.
             with self._store.transaction() as db:
                 box = request.box or self._store.box
                 outbox.resend(db, message.topic.split("/")[-2], box, request.first, request.last)

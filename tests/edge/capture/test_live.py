@@ -1,7 +1,11 @@
 import io
+import re
+import socketserver
 import ssl
 import subprocess
+import threading
 import time
+from itertools import takewhile
 
 import av
 import numpy as np
@@ -119,6 +123,33 @@ def test_credentials_follow_no_redirect_to_another_server(site, camera):
     reading = read(site, f"{camera.url}/away", **login(site))
     other.close()
     assert (reading.status, other.requests) == ("unreachable", [])
+
+
+def rtsp_answering(status, header):
+    """A server with one answer for every request but OPTIONS, and the lines that it has heard."""
+    heard = []
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while request := b"".join(takewhile(bytes.strip, self.rfile)).decode():
+                heard.append(request)
+                number = re.search(r"CSeq: \d+", request)[0]
+                answer = "200 OK" if request.startswith("OPTIONS") else f"{status}\r\n{header}"
+                self.wfile.write(f"RTSP/1.0 {answer}\r\n{number}\r\n\r\n".encode())
+
+    server = socketserver.TCPServer((LOOPBACK, 0), Handler)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    return server, f"rtsp://{LOOPBACK}:{server.server_address[1]}/x", heard
+
+
+def test_credentials_follow_no_rtsp_redirect(site):
+    other, elsewhere, overheard = rtsp_answering("401 Unauthorized", 'WWW-Authenticate: Basic realm="x"')
+    camera, url, _ = rtsp_answering("302 Moved Temporarily", f"Location: {elsewhere}")
+    reading = read(site, url, **login(site))
+    for server in (camera, other):
+        server.shutdown()
+        server.server_close()
+    assert (overheard, reading.status, "redirects" in reading.detail) == ([], "unreachable", True)
 
 
 def test_https_is_verified(site, camera):
