@@ -111,7 +111,8 @@ class Trial:
         judges = slice(1, None, 2) if calibrates else slice(None)
         expected = self.expected[judges]
         if sum(mask.any() for mask in expected) < LEAST_FRAMES:
-            log.warning("%s is not built: it takes about %d frames with trash to check it", precision, 2 * LEAST_FRAMES)
+            needed = LEAST_FRAMES * (2 if calibrates else 1)
+            log.warning("%s is not built: it takes about %d frames with trash to check it", precision, needed)
             return
         log.info("building %s", precision)
         self.draft.members |= serialise(precision, build(self.images[::2] if calibrates else []))

@@ -24,7 +24,8 @@ from export.prompts import Prompt, listed_candidates, training_candidates
 
 BMCS = (0.6, 0.8, 0.9, 0.97, 0.99, 0.999)
 """One for each grey level up to 5, then 7: cut-offs that mean the same level give the same mask."""
-MFSS = (0.06, 0.08, 0.1, 0.12, 0.14, 0.15, 0.16, 0.18, 0.2)
+MFSS = (0.06, 0.08, 0.1, 0.12, 0.14, 0.15, 0.16, 0.18, 0.2, 0.3, 0.4, 0.5, 0.6)
+"""Similarities can run far above the default of 0.1, and higher thresholds cost nothing more."""
 _DEFAULTS = {"seggpt": DEFAULT_BMC, "persam": DEFAULT_MFS, "persam-f": DEFAULT_MFS}
 
 

@@ -172,17 +172,17 @@ def _plot(
     charts = {name: lines for name, lines in charts.items() if lines}
     if not charts:
         return Table(title, {}, not_run(rows))
-    figure = Figure((6.4 * len(charts), 3.8), layout="constrained")
+    figure = Figure((7.4 * len(charts), 3.8), layout="constrained")
     cells: dict[str, Cells] = {}
     for axes, (name, lines) in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts.items(), strict=True):
         for line, points in lines.items():
             axes.plot(list(points), list(points.values()), marker="o", markersize=4, label=_literal(line))
             columns = (format_time(x.timestamp()) if isinstance(x, datetime) else str(x) for x in points)
             cells[f"{name} {line}".strip()] = dict(zip(columns, points.values(), strict=True))
-        axes.set(title=_literal(name), xlabel=x_label, ylabel=y_label, ylim=(0, None))
+        axes.set(title=_literal(name), xlabel=x_label, ylabel=y_label, ylim=(0, 1.08 * axes.get_ylim()[1]))
         axes.tick_params("x", labelrotation=0 if x_label else 30)
         axes.grid(alpha=0.3)
-        axes.legend(fontsize="small")
+        axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return Table(title, cells, not_run(rows), _encode(figure, "png"))
 
 
