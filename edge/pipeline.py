@@ -84,7 +84,7 @@ class Pipeline:
             frame = Frame.parse(shot.data)
             if lacking := self._config.lacking(camera):
                 frame.verify()
-                return _refused(reading, "unconfigured", f"the config lacks {' and '.join(lacking)}", frame)
+                return _refused(reading, "unconfigured", f"the config lacks {', '.join(lacking)}", frame)
             assert camera.geometry
             model = self.shelf.model(camera)
             reading = replace(
