@@ -32,7 +32,7 @@ SECTIONS = {
 }
 """The experiments that each table or figure rests on. A kind's name stands for its prompt search."""
 
-# Seconds on two cores of an AMD EPYC, from the timings in docs/paper.md. Larger encoders take longer.
+# Seconds on two cores of an AMD EPYC, roughly, from the timings in docs/speed.md. Larger encoders take longer.
 _SAM_ENCODER, _SAM_MASKS, _SEGGPT_PASS, _FOREST_FIT, _FOREST_FRAME = 4.0, 1.5, 5.0, 5.0, 0.4
 _YOLO_EPOCH_FRAME, _DENSE_STEP, _EXPORT = 1.0, 0.07, 45.0
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import joblib
 import numpy as np
 
 from benchmarks.speed.runner import Contender
@@ -60,7 +61,8 @@ class Original:
             found = self._segmenter.segment(image, Box.whole(image))
         else:
             labels = np.full(image.shape[:2], -1, np.int8)
-            labels[layout.region] = self._forest.predict(image[layout.region])
+            with joblib.parallel_config("threading"):  # Its default gives a child process only one core.
+                labels[layout.region] = self._forest.predict(image[layout.region])
             found = Segmentation((labels == 0) | (labels == 1), labels == 3)
         return measure(found, layout, size_of(frame)).in_system
 
