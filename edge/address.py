@@ -1,8 +1,12 @@
 """URLs that may hold passwords, in a form that is safe to print."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+_HOST = re.compile(r"[\w.-]+|[0-9a-f:.]+(%[\w.-]+)?")
+"""The host is printed, so nothing that was meant to follow it may pass for a part of it."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +31,14 @@ class Address:
             port = parts.port
         except ValueError:
             parts = port = None
-        if not parts or not parts.hostname or "#" in url or "@" in parts.path + parts.query:
+        if not parts or not _HOST.fullmatch(parts.hostname or "") or "#" in url or "@" in parts.path + parts.query:
             raise ValueError(
                 "the URL needs a host and a valid port. Percent-encode # / ? @ in a password "
                 "(%23 %2F %3F %40), or move it to password_file"
             )
         path = parts.path + (f"?{parts.query}" if parts.query else "")
         username, password = (unquote(s) if s else None for s in (parts.username, parts.password))
-        return cls(parts.scheme, parts.hostname, port, path, username, password)
+        return cls(parts.scheme, parts.hostname or "", port, path, username, password)
 
     def url(self, *, with_login: bool = False) -> str:
         """The whole URL, to connect with and never to print."""

@@ -106,7 +106,7 @@ def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: 
         yield Finding("ok", "ground_points", fit)
     shot = current_shot(config.site, camera)
     if shot is None:
-        yield Finding("warn", "camera", f"{camera.source} holds no pictures yet; make the camera upload one")
+        yield Finding("warn", "camera", f"{camera.source_name} holds no pictures yet; make the camera upload one")
         return
     if shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
         yield _upload_time(claimed_time(shot.file, shot.data, camera.timezone), path.stat().st_mtime, camera)

@@ -49,8 +49,13 @@ def _name(text: str) -> str:
 def _path(text: object, info: ValidationInfo) -> Path:
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise ValueError("write a path in quotes")
+    if "://" in text:
+        raise ValueError("write a path on this computer, not a URL")
     folder: Path = (info.context or {})["folder"]
-    return folder / Path(text).expanduser()
+    try:
+        return folder / Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError('the name after "~" is not a user of this computer; write the whole path') from None
 
 
 def _secret_path(text: object, info: ValidationInfo) -> Path:
@@ -118,7 +123,8 @@ def _read_password(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
     except (OSError, UnicodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "save it as UTF-8"
-        raise UserError(f"cannot read password_file {path}: {reason}") from None
+        # The path is not shown: it may be the password itself, typed in the wrong place.
+        raise UserError(f"cannot read password_file: {reason}. It names a file that holds the password") from None
 
 
 class Section(BaseModel):
@@ -262,6 +268,13 @@ class CameraConfig(Login):
     @property
     def drop_folder(self) -> Path | None:
         return self.source if isinstance(self.source, Path) and not self.is_usb else None
+
+    @property
+    def source_name(self) -> str:
+        """For messages. A path that does not exist is not shown, as it may be a mistyped URL with a password."""
+        if isinstance(self.source, Address) or self.source.exists():
+            return str(self.source)
+        return "the USB camera" if self.is_usb else "the drop folder"
 
     @cached_property
     def geometry(self) -> Geometry | None:

@@ -1,7 +1,7 @@
 """A camera's picture as of now, for commands that run beside the daemon."""
 
 from edge.capture.decode import CorruptFrame, Frame, read_picture
-from edge.capture.dropfolder import SETTLED_SECONDS
+from edge.capture.dropfolder import SETTLED_SECONDS, unreadable_folder
 from edge.capture.files import walk
 from edge.capture.live import LiveCamera
 from edge.capture.shot import Shot
@@ -27,7 +27,7 @@ def current_shot(site: str, camera: CameraConfig) -> Shot | None:
             if now.wall - files[path] > SETTLED_SECONDS or _is_whole(data):
                 return date_file(site, camera, path, data, files[path], now)
     except OSError as error:
-        return Shot.live(now, failure=f"cannot read {error.filename}: {error.strerror}; create it, or mend source")
+        return Shot.live(now, failure=unreadable_folder(camera, error))
     return None
 
 

@@ -50,7 +50,7 @@ class DropFolder:
         try:
             finished = self._scan(now, denied)
         except OSError as error:
-            record(Shot.live(now, failure=f"cannot read drop folder {self._folder}: {error.strerror}"), None)
+            record(Shot.live(now, failure=unreadable_folder(self._camera, error)), None)
             return []
         for upload in sorted(finished, key=self._arrival_order):
             try:
@@ -125,6 +125,11 @@ class DropFolder:
             denied.append(path)
             return False
         return True
+
+
+def unreadable_folder(camera: CameraConfig, error: OSError) -> str:
+    fix = "Check source: it is a folder on this box, or an address that starts with rtsp://, http:// or https://"
+    return f"cannot read {camera.source_name}: {error.strerror}. {fix}"
 
 
 def _given_up(upload: Upload, now: Moment) -> bool:

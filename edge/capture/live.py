@@ -42,7 +42,7 @@ class LiveCamera:
         try:
             data = self._grab(self._request())
         except (UserError, OSError) as error:
-            return Shot.live(self._now(), failure=f"{camera.source}: {error}")
+            return Shot.live(self._now(), failure=f"{camera.source_name}: {error}")
         return Shot.live(self._now(), data)
 
     def stop(self) -> None:

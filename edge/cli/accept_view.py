@@ -21,6 +21,6 @@ def accept_view(config_path: Path, camera_name: str | None) -> None:
     camera = config.camera(camera_name)
     shot = current_shot(config.site, camera)
     if shot is None or shot.failure:
-        raise UserError(shot.failure if shot else f"{camera.source} holds no pictures yet")
+        raise UserError(shot.failure if shot else f"{camera.source_name} holds no pictures yet")
     anchor(config.data_dir, camera, shot.data)
     click.echo(f"{camera.name} is anchored to {shot.file or 'its present view'}, from its next frame on.")

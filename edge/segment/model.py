@@ -1,6 +1,7 @@
 """Loading a model: the fastest provider and variant that give the probe's answer on this machine."""
 
 import importlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -72,7 +73,14 @@ def load_model(
             return _best(archive, device, variant, threads, cache)
         return replace(_best(archive, device, variant, 1, cache), lanes=threads or default_threads())
     except UserError as error:
-        raise UserError(f"model {path}: {error}") from None
+        raise UserError(f"model {_printable(path)}: {error}") from None
+
+
+def _printable(path: Path) -> str:
+    """A path that names no file may be a mistyped URL with a token in it."""
+    if path.exists():
+        return str(path)
+    return path.name if re.fullmatch(r"[\w .-]+\.(model|onnx|pt)", path.name) else "path"
 
 
 def start(engine: Engine) -> Model:
