@@ -1,5 +1,6 @@
-PYTHON ?= python3
 BIN := .venv/bin
+VERSION := $(shell cat .python-version)
+IS_RIGHT := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")'
 
 .PHONY: demo test soak fleet timings gpu-check lint servers
 
@@ -19,7 +20,7 @@ timings: .venv/test servers
 	$(BIN)/python -m tests.timings $(ARGS)
 
 gpu-check: .venv/test
-	$(BIN)/pip install --quiet -c tests/constraints.txt -e ".[gpu]"
+	$(BIN)/pip install --quiet -e ".[gpu]"
 	$(BIN)/python -m tests.gpu_check $(ARGS)
 
 lint: .venv/test
@@ -30,13 +31,24 @@ lint: .venv/test
 servers:
 	tests/install-servers.sh
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# An environment that another Python made is made again.
+ifeq ($(shell $(BIN)/python $(IS_RIGHT) 2>/dev/null && test -x $(BIN)/pip && echo usable),)
+.PHONY: .venv/pyvenv.cfg
+endif
 
-.venv/base: pyproject.toml | $(BIN)/python
+# pyenv's shims fail for a version that it lacks, so every match on PATH is tried.
+.venv/pyvenv.cfg: SHELL := bash
+.venv/pyvenv.cfg:
+	@while read -r python; do \
+	    if "$$python" $(IS_RIGHT) 2>/dev/null; then exec "$$python" -m venv --clear .venv; fi; \
+	done < <(type -aP $(PYTHON) python$(VERSION) python3; uv python find --system $(VERSION) 2>/dev/null); \
+	echo "Python $(VERSION) is missing: get it with 'uv python install $(VERSION)' or 'pyenv install $(VERSION)', or name it with PYTHON=PATH." >&2; \
+	exit 1
+
+.venv/base: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet -e .
 	touch $@
 
-.venv/test: pyproject.toml tests/constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c tests/constraints.txt -e ".[test]"
+.venv/test: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet -e ".[test]"
 	touch $@
