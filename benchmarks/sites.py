@@ -100,7 +100,7 @@ def _boom_line(boom: Array, inside: Array) -> Array:
     # Floats may be labelled one by one, and trash hides stretches, so near pieces are one boom.
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
     count, pieces = cv2.connectedComponents(cv2.dilate((boom > 0).view(np.uint8), disc))
-    held = np.bincount(pieces.ravel(), inside.ravel() + 1e-6, count)
+    held = np.bincount(pieces.ravel().astype(int), inside.ravel() + 1e-6, count)
     piece = pieces == 1 + held[1:].argmax()
 
     graph = grid_to_graph(*piece.shape, mask=piece).tocoo().astype(float)

@@ -21,7 +21,7 @@ class Address:
     password: str | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, url: object, schemes: Collection[str]) -> "Address":
+    def parse(cls, url: object, schemes: Collection[str]) -> Address:
         """Raises a ValueError that quotes no part of the URL."""
         if not isinstance(url, str) or url.strip().partition("://")[0].lower() not in schemes:
             raise ValueError("start the URL with " + " or ".join(f"{s}://" for s in schemes))

@@ -23,12 +23,12 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, mask: Mask) -> "Box":
+    def around(cls, mask: Mask) -> Box:
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         return cls(x, y, x + width, y + height)
 
     @classmethod
-    def whole(cls, image: Array) -> "Box":
+    def whole(cls, image: Array) -> Box:
         return cls(0, 0, *size_of(image))
 
     @property
@@ -43,13 +43,13 @@ class Box(NamedTuple):
     def empty(self) -> bool:
         return self.right <= self.left or self.bottom <= self.top
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def moved(self, dx: int, dy: int) -> "Box":
+    def moved(self, dx: int, dy: int) -> Box:
         return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         return Box(
             max(self.left, other.left),
             max(self.top, other.top),
@@ -57,7 +57,7 @@ class Box(NamedTuple):
             min(self.bottom, other.bottom),
         )
 
-    def snapped(self, step: int) -> "Box":
+    def snapped(self, step: int) -> Box:
         """The smallest box around this one whose edges are multiples of `step`."""
         left, top, right, bottom = self
         return Box(left - left % step, top - top % step, right + -right % step, bottom + -bottom % step)

@@ -3,14 +3,14 @@
 import difflib
 import os
 import re
+import tomllib
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import tomli
 import tzlocal
 from pydantic import (
     AfterValidator,
@@ -77,7 +77,7 @@ def _source(text: object, info: ValidationInfo) -> Address | Path:
 def _timezone(text: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(text))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValueError('use an IANA name, such as "Asia/Jakarta"') from None
 
 
@@ -143,9 +143,6 @@ class Section(BaseModel):
         return table
 
 
-AnySection = TypeVar("AnySection", bound=Section)
-
-
 class Login(Section):
     username: str | None = None
     password_file: SecretPath | None = None
@@ -182,7 +179,7 @@ class MqttConfig(Login):
         return self.url.scheme in ("mqtts", "wss")
 
     @model_validator(mode="after")
-    def _certificates_need_tls(self) -> "MqttConfig":
+    def _certificates_need_tls(self) -> MqttConfig:
         if (self.ca_file or self.cert_file) and not self.tls:
             raise ValueError("ca_file and cert_file need an mqtts:// or wss:// url")
         if self.key_file and not self.cert_file:
@@ -200,7 +197,7 @@ class DashboardConfig(Section):
     password_file: SecretPath | None = None
 
     @model_validator(mode="after")
-    def _others_need_a_password(self) -> "DashboardConfig":
+    def _others_need_a_password(self) -> DashboardConfig:
         if self.listen and not self.listen.loopback and not self.password_file:
             raise ValueError("others can reach an address that is not loopback, so it needs a password_file")
         return self
@@ -255,7 +252,7 @@ class CameraConfig(Login):
         return seconds
 
     @model_validator(mode="after")
-    def _consistent(self) -> "CameraConfig":
+    def _consistent(self) -> CameraConfig:
         if self.keep_uploads is not None and not self.drop_folder:
             raise ValueError("keep_uploads applies only to a drop folder; remove it")
         _ = self.geometry  # Raises for a line that does not split the region.
@@ -307,7 +304,7 @@ class Config(Section):
         return value
 
     @model_validator(mode="after")
-    def _cameras_are_distinct(self) -> "Config":
+    def _cameras_are_distinct(self) -> Config:
         names = [camera.name for camera in self.cameras]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two cameras have the name {repeated}; give each its own")
@@ -353,16 +350,31 @@ def parse_config(data: bytes, path: Path) -> Config:
     if len(data) > MAX_CONFIG_BYTES:
         raise UserError(f"{path} is over 1 MB, the limit for a config file")
     try:
-        return validate(Config, tomli.loads(data.decode("utf-8-sig")), path.absolute().parent)
+        return validate(Config, parse_toml(data.decode("utf-8-sig")), path.absolute().parent)
     except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomli.TOMLDecodeError, RecursionError) as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
 
-def validate(section: type[AnySection], table: dict[str, Any], folder: Path = Path()) -> AnySection:
+def parse_toml(text: str) -> dict[str, Any]:
+    """TOML 1.1, in which an inline table may span lines. tomllib is much quicker, but reads only 1.0 before 3.15."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        import tomlkit
+
+        try:
+            return tomlkit.parse(text).unwrap()
+        except tomlkit.exceptions.TOMLKitError:
+            raise error from None  # tomlkit's own message can quote the file.
+
+
+def validate[AnySection: Section](
+    section: type[AnySection], table: dict[str, Any], folder: Path = Path()
+) -> AnySection:
     """Relative paths start at `folder`."""
     try:
         return section.model_validate(table, context={"folder": folder})

@@ -5,17 +5,17 @@ import os
 import re
 import shutil
 import threading
+import tomllib
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import tomli
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
-from edge.config import parse_config
+from edge.config import parse_config, parse_toml
 from edge.errors import UserError
 from edge.files import replacing
 
@@ -45,7 +45,7 @@ def save_camera(path: Path, name: str, changes: dict[str, Any]) -> None:
 
 
 def _edited(text: str, name: str, changes: dict[str, Any]) -> str:
-    document, expected = tomlkit.parse(text), tomli.loads(text)
+    document, expected = tomlkit.parse(text), parse_toml(text)
     index = next((n for n, camera in enumerate(expected["camera"]) if camera["name"] == name), None)
     if index is None:
         raise UserError(f"{name} is no longer in the config file")
@@ -63,8 +63,8 @@ def _edited(text: str, name: str, changes: dict[str, Any]) -> str:
             if isinstance(table, Table):
                 table.add(tomlkit.comment(comment))
         edited = tomlkit.dumps(document)
-        intact = tomli.loads(edited) == expected and not _comments(text) - _comments(edited)
-    except (TOMLKitError, tomli.TOMLDecodeError, TypeError, ValueError):
+        intact = parse_toml(edited) == expected and not _comments(text) - _comments(edited)
+    except TOMLKitError, tomllib.TOMLDecodeError, TypeError, ValueError:
         intact = False
     if not intact:
         raise UserError("this cannot be saved without disturbing the rest of the config; edit the file by hand")

@@ -4,16 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Turn:
     """A `with` block that starts only when that of the item before has ended."""
 
-    def __init__(self, before: "Turn | None" = None) -> None:
+    def __init__(self, before: Turn | None = None) -> None:
         self._over: threading.Event = threading.Event()
         self._ready = before._over if before else None
 
@@ -25,7 +21,7 @@ class Turn:
         self._over.set()
 
 
-def in_lanes(work: Callable[[Item, Turn], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
+def in_lanes[Item, Result](work: Callable[[Item, Turn], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
     """Holds only a few items at a time. If `items` raises, the results before that still come."""
 
     def attempt(item: Item, turn: Turn) -> Result:

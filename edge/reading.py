@@ -1,9 +1,8 @@
 """The reading and the event: flat records, the same in the database, on MQTT and on stdout."""
 
 import json
-import re
 from dataclasses import dataclass, fields
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -16,19 +15,18 @@ NAME = r"[A-Za-z0-9_-]{1,64}"
 
 def format_time(epoch: float) -> str:
     """RFC 3339 in UTC. The width is fixed, so that text order is time order."""
-    return datetime.fromtimestamp(epoch, timezone.utc).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
 def parse_time(text: str) -> float:
-    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    moment = datetime.fromisoformat(text)
     if moment.tzinfo is None or not 1969 <= moment.year <= 9000:
         raise ValueError("write an RFC 3339 time, such as 2027-01-31T06:00:00Z")
     return moment.timestamp()
 
 
 def _tidy_time(text: str) -> str:
-    # Python 3.10 reads only three or six decimals.
-    return format_time(parse_time(re.sub(r"\.\d+", lambda decimals: f"{decimals[0]}00"[:4], text)))
+    return format_time(parse_time(text))
 
 
 # These limits are checked where a message comes in, and make the JSON Schemas. No database stores a NUL.

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched, chain
 
 _ROWS_AT_ONCE = 500
 _FORMULA_SIGNS = frozenset("=+-@")
@@ -16,10 +16,7 @@ def spreadsheet_cell(value: object) -> object:
 
 
 def csv_chunks(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    pending = iter(rows)
-    batch: list[Iterable[object]] = [header]
-    while batch:
+    for batch in batched(chain([header], rows), _ROWS_AT_ONCE, strict=False):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(map(spreadsheet_cell, row) for row in batch)
         yield text.getvalue()
-        batch = list(islice(pending, _ROWS_AT_ONCE))

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -22,7 +22,7 @@ class _Aligned(BaseTrigger):  # type: ignore[misc]
 
     def get_next_fire_time(self, previous: datetime | None, now: datetime) -> datetime:
         """Counted from now: missed captures cannot be made up, and since 1970 there are 30 million."""
-        return datetime.fromtimestamp(next_capture(self._camera, now.timestamp()), timezone.utc)
+        return datetime.fromtimestamp(next_capture(self._camera, now.timestamp()), UTC)
 
 
 class Timetable:
@@ -30,13 +30,13 @@ class Timetable:
         """Starts at once, with a first visit to each camera that is within its hours."""
         logging.getLogger("apscheduler").setLevel(logging.ERROR)  # It warns of each run that a slow one skips.
         self._scheduler = BackgroundScheduler(
-            timezone=timezone.utc,
+            timezone=UTC,
             executors={"default": ThreadPoolExecutor(len(cameras))},  # A thread each, so none waits.
             job_defaults={"coalesce": True, "misfire_grace_time": None, "max_instances": 1},
         )
         self._booted_at = time.time() - uptime()
         for camera in cameras:
-            first = {"next_run_time": datetime.now(timezone.utc)} if is_active(camera, time.time()) else {}
+            first = {"next_run_time": datetime.now(UTC)} if is_active(camera, time.time()) else {}
             self._scheduler.add_job(visit, _Aligned(camera), [camera], **first)
         self._scheduler.start()
 

@@ -35,7 +35,7 @@ class Hours:
     end: time
 
     @classmethod
-    def parse(cls, text: object) -> "Hours":
+    def parse(cls, text: object) -> Hours:
         clock = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
         match = re.fullmatch(rf"{clock} ?- ?{clock}", text.strip()) if isinstance(text, str) else None
         if not match:
@@ -59,7 +59,7 @@ class Endpoint:
     port: int
 
     @classmethod
-    def parse(cls, text: object) -> "Endpoint | None":
+    def parse(cls, text: object) -> Endpoint | None:
         if text == "off":
             return None
         match = re.fullmatch(r"(?:([\w.-]+|\[[0-9a-fA-F:]+\]):)?(\d{1,5})", str(text))

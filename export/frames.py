@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -18,10 +17,9 @@ from export.labels.reader import NoLabels, read_labels
 log = logging.getLogger(__name__)
 
 MOST_FRAMES = 48
-T = TypeVar("T")
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
+def spread[T](items: Sequence[T], most: int) -> list[T]:
     """At most so many, evenly spaced, so that every camera and time of day has its share."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import httpx
+import httpx2
 from paho.mqtt import client as paho
 
 from tests.support.fleet import Fleet, reading, state
@@ -52,7 +52,7 @@ def load(folder, postgres, site_count, each):
             wait_for(lambda: fleet.count() == 2 * total and fleet.count("latest") == 2 * site_count, 300)
             stored = set(fleet.rows("SELECT site, seq FROM readings"))
             missing = sum((site, seq) not in stored for site in sites for seq in range(1, 2 * each + 1))
-            pages = sorted((httpx.get(fleet.url) for _ in range(5)), key=lambda page: page.elapsed)
+            pages = sorted((httpx2.get(fleet.url) for _ in range(5)), key=lambda page: page.elapsed)
             assert f"{site_count} cameras" in pages[2].text
             return rate, 1000 * pages[2].elapsed.total_seconds(), len(pages[2].content), missing
     finally:

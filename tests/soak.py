@@ -63,7 +63,7 @@ class Soak:
         """A hint for pacing alone. The verdict comes from the database and the subscriber."""
         try:
             return int((self.site.data / "high-water").read_text())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return 0
 
     def feed(self, total):

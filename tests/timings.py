@@ -11,7 +11,7 @@ from statistics import median
 
 import av
 import cv2
-import httpx
+import httpx2
 import numpy as np
 import psutil
 
@@ -86,7 +86,7 @@ def history(site, model):
             timed(f"`{command}`, {name}", partial(site.run, *command.split(), cwd=site.folder))
         url = f"{site.dashboard()}/sites/test/north"
         for page in ("", "/chart.json?range=year", "/picture.jpg", "/days.csv", "/readings.csv"):
-            answers = [httpx.get(url + page, timeout=60) for _ in range(1 if "csv" in page else 5)]
+            answers = [httpx2.get(url + page, timeout=60) for _ in range(1 if "csv" in page else 5)]
             took = 1000 * median(answer.elapsed.total_seconds() for answer in answers)
             print(f"| Camera page{page}, {name} | {took:.0f} ms, {answers[0].num_bytes_downloaded / 1000:.0f} KB |")
         site.close()

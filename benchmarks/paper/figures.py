@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -118,11 +118,8 @@ class Figures:
     def _coverage(self, predict: Predictor, frames: Sequence[Sample], most: int | None) -> dict[Any, float | None]:
         values: dict[Any, float | None] = {}
         for sample in spread(frames, most or len(frames)):
-            score, taken = (
-                self._study.scorer.score(sample, predict(sample)[0]),
-                time_in_name(sample.name, timezone.utc),
-            )
-            when = datetime.fromtimestamp(taken, timezone.utc) if taken else frames.index(sample)
+            score, taken = (self._study.scorer.score(sample, predict(sample)[0]), time_in_name(sample.name, UTC))
+            when = datetime.fromtimestamp(taken, UTC) if taken else frames.index(sample)
             values[when] = 100 * score.predicted_px / score.region_px
         return values
 

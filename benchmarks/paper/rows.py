@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -10,8 +9,6 @@ from benchmarks.paper.study import Result, Row, Study
 from export.extras import WeightsUnavailable
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 def make_row(study: Study, name: str, kind: str, at: Callable[[str], Result | None]) -> Row:
@@ -24,7 +21,7 @@ def make_row(study: Study, name: str, kind: str, at: Callable[[str], Result | No
     return Row(name, {location: result for location, result in results.items() if result})
 
 
-def once(load: Callable[[], T]) -> Callable[[], T]:
+def once[T](load: Callable[[], T]) -> Callable[[], T]:
     """Load on first use. Weights that could not be had are not asked for again."""
     outcome: list[T | WeightsUnavailable] = []
 

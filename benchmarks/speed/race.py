@@ -145,12 +145,14 @@ def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sa
             for runner in runners:
                 replies = [runner.run(location, [picture]) for picture in pictures[start : start + _TURN_FRAMES]]
                 times[runner] += [1000 * seconds for seconds, _ in replies]
-                scores[runner][location] += map(scorer.score, samples[start:], (mask for _, [mask] in replies))
+                single_masks = (mask for _, [mask] in replies)
+                scores[runner][location] += map(scorer.score, samples[start:], single_masks, strict=False)
         for runner, twin in in_lanes.items():
             seconds, masks = twin.run(location, pictures)
             totals[runner] += 1000 * seconds
             alone, together = (
-                miou_in({location: own}) for own in (scores[runner][location], list(map(scorer.score, samples, masks)))
+                miou_in({location: own})
+                for own in (scores[runner][location], list(map(scorer.score, samples, masks, strict=True)))
             )
             if abs(alone - together) > 1:
                 raise UserError(f"{runner.contender.name} gives other masks over many frames than one at a time")

@@ -48,7 +48,7 @@ class Runner:
         try:
             self._pipe.send((location, pictures))
             reply = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise UserError(f"{self.contender.name} ended unexpectedly") from None
         if isinstance(reply, str):
             raise UserError(f"{self.contender.name}: {reply}")

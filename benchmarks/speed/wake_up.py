@@ -87,7 +87,7 @@ def report(wake_ups: Sequence[WakeUp]) -> str:
     return markdown(["One wake-up", "Seconds", "Peak MB", "Of the script's time", "Of its memory"], rows)
 
 
-def _run(name: str, command: Sequence[str], watch: Callable[["subprocess.Popen[bytes]"], float]) -> float:
+def _run(name: str, command: Sequence[str], watch: Callable[[subprocess.Popen[bytes]], float]) -> float:
     installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package is compiled, as the peer is.
     process = subprocess.Popen(
         [sys.executable, *command], env=installed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
@@ -99,13 +99,13 @@ def _run(name: str, command: Sequence[str], watch: Callable[["subprocess.Popen[b
     return figure
 
 
-def _seconds(process: "subprocess.Popen[bytes]") -> float:
+def _seconds(process: subprocess.Popen[bytes]) -> float:
     started = time.perf_counter()
     process.wait()
     return time.perf_counter() - started
 
 
-def _peak_mb(process: "subprocess.Popen[bytes]") -> float:
+def _peak_mb(process: subprocess.Popen[bytes]) -> float:
     """The most that the live processes of the tree had each reached so far, summed. It errs on the high side."""
     peak = 0
     while process.poll() is None:

@@ -30,8 +30,6 @@ def _refuse(reason: str) -> NoReturn:
 
 def _source(scheme: str) -> Callable[[Request], bytes]:
     if scheme.startswith("http"):
-        # httpx would load its own command line, which takes as long as all the rest.
-        sys.modules["httpx._main"] = None  # type: ignore[assignment]
         from edge.capture.snapshot import fetch_snapshot
 
         return lambda request: fetch_snapshot(request.url, request.username, request.password, request.ca_file)

@@ -45,7 +45,7 @@ class Frame:
     exif_offset: str | None = None
 
     @classmethod
-    def parse(cls, data: bytes) -> "Frame":
+    def parse(cls, data: bytes) -> Frame:
         if not data:
             raise CorruptFrame("the picture is empty")
         if len(data) > MAX_IMAGE_BYTES:

@@ -29,7 +29,7 @@ class Shot:
     """An upload that, if it does not decode, may only have stalled."""
 
     @classmethod
-    def live(cls, moment: Moment, data: bytes = b"", failure: str | None = None) -> "Shot":
+    def live(cls, moment: Moment, data: bytes = b"", failure: str | None = None) -> Shot:
         return cls(str(uuid.uuid4()), moment.wall, moment.sure, data, failure, moment=moment)
 
 

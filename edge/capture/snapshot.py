@@ -2,7 +2,7 @@
 
 import ssl
 
-import httpx
+import httpx2
 
 from edge.capture.limits import MAX_IMAGE_BYTES, Unreachable
 
@@ -18,24 +18,24 @@ def fetch_snapshot(url: str, username: str | None, password: str | None, ca_file
     # Trusting nobody is instant, and the system's roots are loaded only when they will be needed.
     verify = trust or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with httpx.Client(verify=verify, trust_env=False, timeout=None, headers=_HEADERS) as client:
-            return _fetch(client, httpx.URL(url), username, password or "")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        with httpx2.Client(verify=verify, trust_env=False, timeout=None, headers=_HEADERS) as client:
+            return _fetch(client, httpx2.URL(url), username, password or "")
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise Unreachable("its certificate is not trusted; give it as ca_file") from None
-        if isinstance(error, httpx.ConnectError):
+        if isinstance(error, httpx2.ConnectError):
             raise Unreachable("cannot connect; check its address, power and link") from None
         raise Unreachable(f"its answer broke off or made no sense ({type(error).__name__})") from None
 
 
-def _fetch(client: httpx.Client, url: httpx.URL, username: str | None, password: str) -> bytes:
-    auth: httpx.Auth | None = None
+def _fetch(client: httpx2.Client, url: httpx2.URL, username: str | None, password: str) -> bytes:
+    auth: httpx2.Auth | None = None
     for _ in range(_MAX_REQUESTS):
         with client.stream("GET", url, auth=auth) as response:
             if response.status_code == 401 and username and not auth:
                 # Basic shows the password to the network, so it is sent only when Digest is not offered.
                 digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
-                auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(username, password)
+                auth = (httpx2.DigestAuth if digest else httpx2.BasicAuth)(username, password)
             elif response.next_request:
                 target = response.next_request.url
                 if (target.scheme, target.host, target.port) != (url.scheme, url.host, url.port):
@@ -46,7 +46,7 @@ def _fetch(client: httpx.Client, url: httpx.URL, username: str | None, password:
     raise Unreachable("it redirects in a loop")
 
 
-def _body(response: httpx.Response) -> bytes:
+def _body(response: httpx2.Response) -> bytes:
     if response.status_code != 200:
         fix = "username and password" if response.status_code in (401, 403) else "the URL's path"
         raise Unreachable(f"it answers HTTP {response.status_code}; check {fix}")

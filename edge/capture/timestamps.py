@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot, file_id, printable
@@ -80,7 +80,7 @@ def _calendar_times(
             continue
         try:
             stated = (match[7] or offset or "").strip(" :\0")
-            own = datetime.strptime(stated, "%z").tzinfo or timezone.utc if stated else zone
+            own = datetime.strptime(stated, "%z").tzinfo or UTC if stated else zone
             moment = datetime(year, month, day, hour, minute, second, tzinfo=own)
         except ValueError:
             continue

@@ -4,8 +4,8 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime, timezone
-from itertools import chain, islice
+from datetime import UTC, datetime
+from itertools import batched, chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -25,9 +25,9 @@ def moment(text: str) -> str:
     with suppress(ValueError):
         return format_time(max(0, time.time() - parse_duration(text)))
     try:
-        parsed = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
-        return format_time(parsed.replace(tzinfo=parsed.tzinfo or timezone.utc).timestamp())
-    except (ValueError, OverflowError):
+        parsed = datetime.fromisoformat(text.strip().upper())
+        return format_time(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    except ValueError, OverflowError:
         raise ValueError("write a time such as 2027-01-31 or 2027-01-31T06:00Z, or an age such as 24h") from None
 
 
@@ -72,5 +72,5 @@ def _write_table(rows: Iterable[Any]) -> None:
 
 
 def _print(lines: Iterator[str]) -> None:
-    while batch := list(islice(lines, 500)):
+    for batch in batched(lines, 500, strict=False):
         print("\n".join(batch))

@@ -49,7 +49,7 @@ def _insert(db: Connection, table: Table) -> Any:
 def _engine(text: str) -> Engine:
     try:
         url = make_url(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise UserError(_EXAMPLES) from None
     if "@" in f"{url.host}":
         raise UserError("percent-encode the @ in the database's password as %40")

@@ -26,7 +26,7 @@ class WaterPlane:
     """The fit's root-mean-square miss. None for four points, which always fit."""
 
     @classmethod
-    def fit(cls, image: Array, metres: Array) -> "WaterPlane":
+    def fit(cls, image: Array, metres: Array) -> WaterPlane:
         """Both are (n, 2). Raises ValueError, naming the cause."""
         (a, from_image), (b, from_metres) = _centred(image), _centred(metres)
         ones = np.c_[a, np.ones(len(a))]

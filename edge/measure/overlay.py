@@ -29,7 +29,7 @@ class Marks(NamedTuple):
     in_system: Mask
 
     @classmethod
-    def of(cls, measurement: Measurement) -> "Marks":
+    def of(cls, measurement: Measurement) -> Marks:
         layout, found = measurement.layout, measurement.found
         boom = np.zeros_like(found.trash) if found.barrier is None else found.barrier
         return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system)
@@ -40,7 +40,7 @@ class Marks(NamedTuple):
         return _HEADER.pack(*size_of(self.region), *box) + zlib.compress(bits, 1)
 
     @classmethod
-    def unpack(cls, data: bytes, size_wh: SizeWH) -> "Marks":
+    def unpack(cls, data: bytes, size_wh: SizeWH) -> Marks:
         width, height, *edges = _HEADER.unpack_from(data)
         box, masks = Box(*edges), np.zeros((len(cls._fields), height, width), bool)
         bits = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(len(masks), box.size_wh[1], -1)

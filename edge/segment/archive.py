@@ -93,7 +93,7 @@ def _open_zip(file: zipfile.ZipFile, size: int) -> Archive:
         manifest = Manifest.model_validate(fields)
     except ValidationError as error:
         raise UserError(f"its manifest is wrong: {explain(error)}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise UserError("its manifest is not valid") from None
     checksums = repr(sorted((info.filename, info.file_size, info.CRC) for info in file.filelist))
     return Archive(manifest, members, hashlib.sha256(text + checksums.encode()).hexdigest())

@@ -48,7 +48,7 @@ def tensorrt_version() -> int | None:
         import_module("tensorrt_libs")  # NVIDIA's wheel keeps them off the library path, and loads them on import.
     try:
         return int(ctypes.CDLL(_TENSORRT_LIBRARY, ctypes.RTLD_GLOBAL).getInferLibVersion())
-    except (OSError, AttributeError):
+    except OSError, AttributeError:
         return None
 
 

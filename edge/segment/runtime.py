@@ -50,7 +50,7 @@ class Engine:
         assert self.archive.manifest
         return self.archive.manifest
 
-    def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> "Session":
+    def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> Session:
         """`largest` is the biggest (1, H, W, C) that a graph's `images` input of varying size will get."""
         return Session(self, role, largest)
 
@@ -144,12 +144,8 @@ class Session:
             )
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def default_threads() -> int:
-    return min(usable_cores(), 8)
+    return min(os.process_cpu_count() or 1, 8)
 
 
 def _session(graph: bytes, options: Any, providers: list[tuple[str, dict[str, Any]]]) -> Any:
@@ -197,8 +193,7 @@ def _providers(engine: Engine, name: str, largest: tuple[int, ...] | None) -> li
 
 @cache
 def _preload_cuda() -> None:
-    if hasattr(onnxruntime, "preload_dlls"):  # NVIDIA's older Jetson wheels use the system's libraries.
-        onnxruntime.preload_dlls()
+    onnxruntime.preload_dlls()
 
 
 def _gist(error: Exception) -> str:

@@ -117,7 +117,7 @@ def _describe_plain(session: Session) -> Manifest:
             margin=None if _static_wh(session) else DEFAULT_MARGIN,
             settings={"stride": int(metadata.get("stride", 32))},
         )
-    except (KeyError, ValueError, SyntaxError, TypeError, RecursionError):
+    except KeyError, ValueError, SyntaxError, TypeError, RecursionError:
         raise UserError(f"this ONNX lacks Ultralytics' class names or size; {again}") from None
     if arguments.get("nms") or metadata.get("end2end") == "True":
         raise UserError(f"this ONNX has suppression built in, which gives another layout; {again}")

@@ -48,7 +48,7 @@ def review(db: Connection, newest: Reading, full_at: float | None) -> None:
     standing = current(db, newest.camera).alarms
     try:
         alarms, trend = judge(Series.of(rows[::-1], timed=newest.time_sure), standing, full_at)
-    except (ArithmeticError, LookupError, ValueError):  # No fault in the judging may cost the reading.
+    except ArithmeticError, LookupError, ValueError:  # No fault in the judging may cost the reading.
         log.exception("%s: judging the trend failed", newest.camera)
         alarms, trend = standing, None
     _put(db, newest.camera, alarms=json.dumps(sorted(alarms)), trend=trend and json.dumps(astuple(trend)))

@@ -16,7 +16,7 @@ def render(data_dir: Path, picture: Marked, longest: int, *, region_only: bool =
         frame = Frame.parse((data_dir / picture.path).read_bytes())
         size_wh = at_most(frame.size_wh, longest)
         image = frame.pixels(size_wh)
-    except (OSError, CorruptFrame):
+    except OSError, CorruptFrame:
         return None
     if not picture.marks:
         return None if region_only else encode_jpeg(image, _QUALITY)

@@ -75,7 +75,7 @@ def _copy(source: sqlite3.Connection, db: Connection, table: Table, most_rows: i
         nonlocal whole
         try:
             yield from source.execute(query)
-        except (sqlite3.DatabaseError, UnicodeError):
+        except sqlite3.DatabaseError, UnicodeError:
             whole = False
             yield from _row_by_row(source, query, most_rows)
 

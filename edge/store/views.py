@@ -59,7 +59,7 @@ def _load(folder: Path, *, whole: bool) -> Watch:
         references = [Reference(_read(folder / name), (x, y)) for name, x, y, *_ in state["references"]]
     except FileNotFoundError:
         return Watch()
-    except (ValueError, KeyError, TypeError, EOFError):
+    except ValueError, KeyError, TypeError, EOFError:
         log.error("the references in %s are damaged, so the next good frame anchors the view", folder)
         return Watch()
     if not whole:

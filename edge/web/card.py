@@ -58,7 +58,7 @@ class Card:
     def zone(self) -> ZoneInfo:
         try:
             return ZoneInfo(self.state.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             return ZoneInfo("UTC")
 
     @property

@@ -81,4 +81,4 @@ def _has_bfloat16(device: torch.device) -> bool:
     """In hardware, where it halves the time. Emulated, it is slower than float."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

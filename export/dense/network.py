@@ -68,7 +68,7 @@ def _encoder(name: str) -> Any:
     try:
         strides = timm.create_model(name, features_only=True).feature_info.reduction()
         levels = [strides.index(stride) for stride in _STRIDES]
-    except (RuntimeError, ValueError):
+    except RuntimeError, ValueError:
         raise UserError(f"{name} is not a timm encoder with stages from 1/2 to 1/16 of the picture") from None
     try:
         encoder = timm.create_model(name, pretrained=True, features_only=True, out_indices=levels)

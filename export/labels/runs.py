@@ -18,7 +18,7 @@ class Runs:
     """int64 start, end, start, end...: positions counted down each column in turn, as COCO does."""
 
     @classmethod
-    def from_mask(cls, mask: Mask) -> "Runs":
+    def from_mask(cls, mask: Mask) -> Runs:
         box = Box.around(mask)
         if box.empty:
             return cls.union([], size_of(mask))
@@ -28,7 +28,7 @@ class Runs:
         return cls(size_of(mask), (x + box.left) * mask.shape[0] + y + box.top)
 
     @classmethod
-    def from_polygons(cls, polygons: Sequence[Array], size_wh: SizeWH) -> "Runs":
+    def from_polygons(cls, polygons: Sequence[Array], size_wh: SizeWH) -> Runs:
         """Rasterised by pycocotools, as the paper's labels were. Each polygon is x0, y0, x1, y1..."""
         if not polygons:
             return cls.union([], size_wh)
@@ -36,7 +36,7 @@ class Runs:
         return cls.union([cls.from_rle(rle) for rle in encoded], size_wh)
 
     @classmethod
-    def from_rle(cls, rle: dict[str, Any]) -> "Runs":
+    def from_rle(cls, rle: dict[str, Any]) -> Runs:
         (height, width), counts = rle["size"], rle["counts"]
         if isinstance(counts, str | bytes):
             counts = _unpack(counts.encode() if isinstance(counts, str) else counts)
@@ -46,22 +46,22 @@ class Runs:
         return cls((width, height), counts.cumsum()[: len(counts) // 2 * 2])
 
     @classmethod
-    def union(cls, masks: Sequence["Runs"], size_wh: SizeWH) -> "Runs":
+    def union(cls, masks: Sequence[Runs], size_wh: SizeWH) -> Runs:
         return masks[0] if len(masks) == 1 else cls(size_wh, _covered(masks, 1))
 
-    def __and__(self, other: "Runs") -> "Runs":
+    def __and__(self, other: Runs) -> Runs:
         return Runs(self.size_wh, _covered([self, other], 2))
 
     @property
     def area(self) -> int:
         return int((self.edges[1::2] - self.edges[::2]).sum())
 
-    def iou(self, other: "Runs") -> float:
+    def iou(self, other: Runs) -> float:
         """Two empty masks score 0, as in the paper."""
         shared = (self & other).area
         return shared / max(self.area + other.area - shared, 1)
 
-    def resized(self, size_wh: SizeWH) -> "Runs":
+    def resized(self, size_wh: SizeWH) -> Runs:
         """Each new pixel takes the value under its centre."""
         if size_wh == self.size_wh:
             return self

@@ -67,7 +67,7 @@ class _LeanC2f(nn.Module):
     def __init__(self, block: Any) -> None:
         super().__init__()
         first = block.cv1.conv
-        self.halves = nn.ModuleList(map(_convolution, first.weight.chunk(2), first.bias.chunk(2)))
+        self.halves = nn.ModuleList(map(_convolution, first.weight.chunk(2), first.bias.chunk(2), strict=True))
         self.act, self.bottlenecks, self.merge = block.cv1.act, block.m, block.cv2
 
     def forward(self, x: Tensor) -> Any:

@@ -84,6 +84,11 @@ def test_a_file_from_notepad_reads_the_same(site):
     assert site.load() == clean
 
 
+def test_an_inline_table_may_span_lines(site):
+    site.config.write_text(site.config.read_text() + 'model = {\n  path = "own.model",\n}\n')
+    assert site.load().cameras[0].model.path.name == "own.model"
+
+
 @pytest.mark.parametrize(
     ("data", "words"),
     [('site = "a"'.encode("utf-16"), "UTF-8"), (b"site = ", "TOML"), (b"#" * 2_000_000, "limit")],

@@ -1,8 +1,8 @@
 import os
 import stat
+import tomllib
 
 import pytest
-import tomli
 
 from edge.config import load_config
 from edge.config_edit import save_camera
@@ -60,9 +60,9 @@ def test_saving_changes_those_keys_alone_and_keeps_every_comment(tmp_path, start
     real.chmod(0o640)
     link.symlink_to(real)
     save_camera(link, ("north", "south")[camera], changes)
-    text, expected = real.read_bytes().decode(), tomli.loads(CONFIG)
+    text, expected = real.read_bytes().decode(), tomllib.loads(CONFIG)
     expected["camera"][camera] = {k: v for k, v in (expected["camera"][camera] | changes).items() if v is not None}
-    assert tomli.loads(text.removeprefix(start)) == expected
+    assert tomllib.loads(text.removeprefix(start)) == expected
     assert all(line.partition("#")[2] in text for line in CONFIG.splitlines())
     assert (text.startswith(f"{start}# Pont"), text.count("\n"), link.is_symlink()) == (True, text.count(newline), True)
     assert stat.S_IMODE(real.stat().st_mode) == 0o640

@@ -63,7 +63,7 @@ def _foreign(thumbnail: Thumbnail, usual: Thumbnail, smooth: Mask, catchment: Ma
     found, least = np.zeros_like(smooth), _HIDDEN_SHARE / 3 * area(catchment)
     if area(fixed & smooth) < _BLOT_SHARE * smooth.size and area(flat & catchment) < least:
         return found
-    _, patches = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
+    patches: Array = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)[1]
     for number in np.flatnonzero(np.bincount(patches[catchment & smooth]) >= least):
         patch = patches == number
         colour, spread = _colours(thumbnail, patch)

@@ -23,7 +23,7 @@ class Scenery:
     """The share of the picture that has something to match on."""
 
     @classmethod
-    def of(cls, thumbnail: Thumbnail, where: Mask) -> "Scenery":
+    def of(cls, thumbnail: Thumbnail, where: Mask) -> Scenery:
         grey = thumbnail.grey.astype(np.float32)
         detail = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8))
         strength = cv2.blur(np.abs(detail), (9, 9))

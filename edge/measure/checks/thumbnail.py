@@ -17,7 +17,7 @@ class Thumbnail:
     rgb: Rgb
 
     @classmethod
-    def of(cls, image: Rgb, frame_wh: SizeWH) -> "Thumbnail":
+    def of(cls, image: Rgb, frame_wh: SizeWH) -> Thumbnail:
         """The same size for the same shape of frame, whatever scale the model took it at."""
         size_wh = fit(frame_wh, (_LONGEST, _LONGEST))
         double = cv2.resize(image, (2 * size_wh[0], 2 * size_wh[1]))

@@ -126,7 +126,7 @@ class _Change:
     leak: bool | None
 
     @classmethod
-    def of(cls, good: Series, mat: Array, tide: Tide, noise: float, scale: float) -> "_Change":
+    def of(cls, good: Series, mat: Array, tide: Tide, noise: float, scale: float) -> _Change:
         at, low, high = good.at, mat[-2:].min(), mat[-2:].max()
         # The window opens two hours back, or with the last readings before a night.
         start = max(min(int(at.searchsorted(at[-2] - _SUDDEN)), len(at) - 7), 0)

@@ -25,7 +25,7 @@ class Series:
     """False if the clock was unsure, so that only the order of the readings means anything."""
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[Any]], *, timed: bool = True) -> "Series":
+    def of(cls, rows: Sequence[Sequence[Any]], *, timed: bool = True) -> Series:
         """Each row is time, status, model and geometry as one text, coverage, in px, out px, and boom."""
         at, status, basis, *columns = zip(*rows, strict=True)
         coverage, inside, outside, boom = figures = np.array(columns, float)
@@ -37,7 +37,7 @@ class Series:
         return cls(np.array(at), status, coverage, outside * per_pixel, boom, timed)
 
     @cached_property
-    def good(self) -> "Series":
+    def good(self) -> Series:
         """The readings that have figures."""
         kept = ~np.isnan(self.coverage)
         figures = (column[kept] for column in (self.coverage, self.downstream, self.boom))

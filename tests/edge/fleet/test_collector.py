@@ -4,7 +4,7 @@ import sqlite3
 import time
 from contextlib import closing
 
-import httpx
+import httpx2
 import pytest
 
 from edge.reading import FIELDS, format_time
@@ -60,9 +60,9 @@ def test_repeats_are_ignored_and_malformed_messages_block_nothing(broker, fleet)
     box.publish(*reading("b", 1, id=good["id"], from_a_newer_release=1, captured_at="2027-01-01T07:00:00+07:00"))
     wait_for(lambda: fleet.count() == 2 and fleet.count("set_aside") == len(malformed) + 2)
 
-    lines = httpx.get(f"{fleet.url}/sites/b/north/readings.csv").text.splitlines()
+    lines = httpx2.get(f"{fleet.url}/sites/b/north/readings.csv").text.splitlines()
     assert dict(zip(FIELDS, lines[1].split(","), strict=True))["captured_at"] == "2027-01-01T00:00:00.000Z"
-    assert f"{len(malformed) + 2} malformed" in httpx.get(fleet.url).text
+    assert f"{len(malformed) + 2} malformed" in httpx2.get(fleet.url).text
     assert "Traceback" not in fleet.log.read_text()
 
 
@@ -92,11 +92,11 @@ def test_a_late_collector_gets_a_sleeping_boxs_whole_history_under_the_documente
     assert stored == [(r["id"], r["coverage"]) for r in site.readings()]
     assert fleet.rows("SELECT gaps FROM streams") == [("[]",)]
 
-    page = httpx.get(f"{fleet.url}/sites/test/north").text
+    page = httpx2.get(f"{fleet.url}/sites/test/north").text
     assert ("picture.jpg" in page, "Edit the region" in page) == (True, False)
-    assert httpx.post(f"{fleet.url}/sites/test/north/region", json={"roi": "all"}).status_code == 404
+    assert httpx2.post(f"{fleet.url}/sites/test/north/region", json={"roi": "all"}).status_code == 404
     back = int((time.time() - 1_750_010_000) // (366 * 86400))
-    chart = httpx.get(f"{fleet.url}/sites/test/north/chart.json", params={"range": "year", "back": back})
+    chart = httpx2.get(f"{fleet.url}/sites/test/north/chart.json", params={"range": "year", "back": back})
     assert chart.json()["columns"][3] == [round(100 * max(coverage for _, coverage in stored), 2)]
     panel = snippet("subscribers.md", "$__timeFilter").replace("$__timeFilter(captured_at)", "true")
     assert [row[-1] for row in fleet.rows(panel.replace("ballona", "test"))] == [coverage for _, coverage in stored]
@@ -133,14 +133,14 @@ def test_the_overview_is_in_order_of_urgency_and_flags_rival_boxes(broker, sqlit
     for topic, payload in [("retired/north/state", ""), ("asleep/status", "sleeping"), ("dead/status", "offline")]:
         box.publish(f"interceptor/{topic}", payload)
     wait_for(lambda: fleet.count("latest") == len(states) + 3)
-    page = httpx.get(fleet.url).text
+    page = httpx2.get(fleet.url).text
     assert re.findall(r'href="/sites/(\w+)/north"', page) == [payload["site"] for _, payload in states]
     assert (page.count("two boxes claim this site (one, two)"), page.count("overdue, "), "<script>x" in page) == (
         1,
         2,
         False,
     )
-    assert all(httpx.get(f"{fleet.url}/sites/{payload['site']}/north").is_success for _, payload in states)
+    assert all(httpx2.get(f"{fleet.url}/sites/{payload['site']}/north").is_success for _, payload in states)
 
 
 def test_nothing_is_lost_when_the_collector_and_then_the_database_are_killed(tmp_path, postgres):

@@ -2,7 +2,7 @@
 
 import json
 import signal
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import pytest
 import trustme
@@ -169,7 +169,7 @@ def test_secure_transports(site, broker, scheme, settings, keys):
 
 @pytest.mark.parametrize("expired", [False, True], ids=["unknown authority", "expired"])
 def test_tls_verifies_by_default(site, broker, expired):
-    broker.start(*certificates(site, not_after=datetime(2020 if expired else 2099, 1, 1, tzinfo=timezone.utc)))
+    broker.start(*certificates(site, not_after=datetime(2020 if expired else 2099, 1, 1, tzinfo=UTC)))
     site.configure(mqtt={"url": f"mqtts://{LOOPBACK}:{broker.port}", "ca_file": "ca.pem" if expired else None})
     site.upload_river(1)
     assert "not trusted" in site.once("--send-for", "1").stderr

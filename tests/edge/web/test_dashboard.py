@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -44,11 +44,11 @@ def test_a_year_is_drawn_within_the_screen_and_weighs_little(browser, year, view
 
 def test_gaps_stay_gaps_and_days_are_local(year):
     url, readings = year
-    times, _, mean, _ = httpx.get(f"{url}{NORTH}/chart.json?range=month").json()["columns"]
+    times, _, mean, _ = httpx2.get(f"{url}{NORTH}/chart.json?range=month").json()["columns"]
     joined = [b - a for a, b, one, two in zip(times, times[1:], mean, mean[1:], strict=False) if None not in (one, two)]
     assert (mean.count(None) > 60, max(joined) < 4 * 3600) == (True, True)
 
-    days = list(csv.DictReader(httpx.get(f"{url}{NORTH}/days.csv").text.splitlines()))
+    days = list(csv.DictReader(httpx2.get(f"{url}{NORTH}/days.csv").text.splitlines()))
     local = [
         (str(datetime.fromtimestamp(parse_time(r.captured_at), ZoneInfo("Asia/Kolkata")).date()), r) for r in readings
     ]
@@ -58,7 +58,7 @@ def test_gaps_stay_gaps_and_days_are_local(year):
     assert [float(one[key]) for key in ("mean_coverage", "most_coverage")] == pytest.approx(
         [np.mean(own), max(own)], abs=1e-6
     )
-    rows = csv.DictReader(httpx.get(f"{url}{NORTH}/readings.csv", timeout=60).text.splitlines())
+    rows = csv.DictReader(httpx2.get(f"{url}{NORTH}/readings.csv", timeout=60).text.splitlines())
     assert [row["id"] for row in rows] == [reading.id for reading in readings]
 
 
@@ -66,21 +66,21 @@ def test_only_its_own_page_on_loopback_can_look_or_change(site):
     url, before = site.dashboard(), site.config.read_text()
     change = {"url": f"{url}{NORTH}/region", "json": {"full_at": 0.5}}
     refused = [
-        httpx.get(url, headers={"Host": "rebound.example"}),
-        httpx.get(url, headers={"Host": "127.0.0.1.rebound.example:80"}),
-        httpx.get(url, headers={"X-Forwarded-For": "192.0.2.1"}),
-        httpx.post(**change, headers={"Host": "rebound.example", "Sec-Fetch-Site": "same-origin"}),
-        httpx.post(**change, headers={"Origin": "http://localhost:1"}),
-        httpx.post(**change, headers={"Origin": "null"}),
-        httpx.post(**change, headers={"Sec-Fetch-Site": "same-site"}),
-        httpx.post(change["url"], content='{"full_at": 0.5}', headers={"Content-Type": "text/plain"}),
+        httpx2.get(url, headers={"Host": "rebound.example"}),
+        httpx2.get(url, headers={"Host": "127.0.0.1.rebound.example:80"}),
+        httpx2.get(url, headers={"X-Forwarded-For": "192.0.2.1"}),
+        httpx2.post(**change, headers={"Host": "rebound.example", "Sec-Fetch-Site": "same-origin"}),
+        httpx2.post(**change, headers={"Origin": "http://localhost:1"}),
+        httpx2.post(**change, headers={"Origin": "null"}),
+        httpx2.post(**change, headers={"Sec-Fetch-Site": "same-site"}),
+        httpx2.post(change["url"], content='{"full_at": 0.5}', headers={"Content-Type": "text/plain"}),
     ]
     assert [response.status_code for response in refused] == [403] * len(refused)
-    assert httpx.post(change["url"], json={"source": "/etc"}).status_code == 400
+    assert httpx2.post(change["url"], json={"source": "/etc"}).status_code == 400
     assert site.config.read_text() == before
-    assert httpx.post(**change, headers={"Origin": url}).json()["full_at"] == 0.5
+    assert httpx2.post(**change, headers={"Origin": url}).json()["full_at"] == 0.5
     odd = ("/sites/test/south", "/sites/%00/x", f"{NORTH}/picture.jpg?event=..", f"{NORTH}/chart.json?range=x")
-    assert [httpx.get(url + path).status_code for path in odd] == [404, 404, 404, 400]
+    assert [httpx2.get(url + path).status_code for path in odd] == [404, 404, 404, 400]
 
 
 def test_any_other_address_needs_a_password(site):
@@ -88,7 +88,7 @@ def test_any_other_address_needs_a_password(site):
     (site.folder / "secret").write_text(f"{PASSWORD}é\n")
     url = site.configure(dashboard={"listen": 0, "password_file": "secret"}).dashboard()
     logins = (None, ("anyone", PASSWORD), ("anyone", f"{PASSWORD}é"))
-    assert [httpx.get(url, auth=login, headers={"Host": "box.example"}).status_code for login in logins] == [
+    assert [httpx2.get(url, auth=login, headers={"Host": "box.example"}).status_code for login in logins] == [
         401,
         401,
         200,
@@ -134,7 +134,7 @@ def test_a_new_site_is_drawn_in_the_browser_and_measures_without_a_restart(brows
         saved = site.load().cameras[0]
         assert (np.abs(np.subtract(saved.roi, river.ROI)).max() < 0.004, saved.full_at) == (True, 0.3)
         assert site.readings()[-1]["in_system_m2"] > 50
-        kept = httpx.get(page.url.partition("/sites")[0] + page.locator("#events a").first.get_attribute("href"))
+        kept = httpx2.get(page.url.partition("/sites")[0] + page.locator("#events a").first.get_attribute("href"))
         yellow = Frame.parse(kept.content).pixels()[370, 480]
         assert (yellow[0] > 220, yellow[2] < 140) == (True, True)
 
@@ -156,7 +156,7 @@ def test_a_busy_page_costs_no_capture(site, camera):
 
     def browse(path):
         while time.time() < until:
-            httpx.get(f"{url}{NORTH}{path}", timeout=60)
+            httpx2.get(f"{url}{NORTH}{path}", timeout=60)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(browse, ["", "/readings.csv", "/chart.json?range=year", "/picture.jpg"]))
