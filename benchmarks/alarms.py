@@ -8,12 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.arrays import Array
-from edge.demo.season import FULL_AT, STEP, Season, simulate
-from edge.measure.outlook.alarms import KINDS, SOON, Outlook
+from edge.assess.alarms import KINDS, SOON, Outlook
+from edge.config.units import HOUR
 from edge.reading import Kind
+from edge.simulate.season import FULL_AT, STEP, Season, simulate
 from edge.store import journal, outlooks
 from edge.store.database import connect, migrate
-from edge.units import HOUR
 
 WITHIN_READINGS = 3
 _END = 1_800_000_000

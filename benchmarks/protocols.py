@@ -11,14 +11,14 @@ import numpy as np
 from edge.arrays import Mask, SizeWH
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
-from edge.config import Config
+from edge.checks.memory import Views
+from edge.config.schema import Config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import Layout, downstream_axis, lay_out
+from edge.model_cache import Shelf
 from edge.pipeline import Outcome, Pipeline, measure_frame
 from edge.segment.model import Model
-from edge.segment.shelf import Shelf
-from edge.store.views import Views
 
 PAPER_DOWNSTREAM = {
     "loc1": (0, -1), "loc2": (0, -1), "loc3": (0, 1), "loc4": (0, -1), "loc5": (0, 1), "loc6": (1, 0),

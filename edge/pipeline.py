@@ -9,20 +9,20 @@ from functools import partial
 from edge.arrays import Rgb, SizeWH, size_of
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot
-from edge.config import CameraConfig, Config
+from edge.checks.checker import Unmeasurable
+from edge.checks.memory import Views
+from edge.checks.thumbnail import Thumbnail
+from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
-from edge.lanes import Turn, in_lanes
-from edge.measure.checks.thumbnail import Thumbnail
-from edge.measure.checks.watch import Unmeasurable
 from edge.measure.coverage import Measurement, measure
 from edge.measure.ground import level_scale
 from edge.measure.layout import Layout, lay_out
 from edge.measure.overlay import Marks
+from edge.model_cache import Shelf
 from edge.reading import Reading, Status, format_time
 from edge.segment.model import Model
 from edge.segment.runtime import InferenceError
-from edge.segment.shelf import Shelf
-from edge.store.views import Views
+from edge.system.parallel import Turn, in_lanes
 
 log = logging.getLogger(__name__)
 

@@ -44,7 +44,7 @@ def export(
 
     An output named *.onnx is a plain Ultralytics ONNX, for other tools as well.
     """
-    from edge.config import load_config
+    from edge.config.schema import load_config
     from edge.errors import UserError
 
     with needs_extra("export"):

@@ -1,6 +1,6 @@
 """The demo's model: an ONNX graph in YOLOv8's layout that segments by colour, so its answers are exact.
 
-`python -m export.colour` writes it again, to `edge/demo/colour.onnx`.
+`python -m export.colour` writes it again, to `edge/simulate/colour.onnx`.
 """
 
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper, parser
 
-from edge.demo import river
+from edge.simulate import river
 
 CLASSES = {"floating_trash": river.TRASH, "water": river.WATER, "barrier": river.BOOM}
 

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 from sklearn.ensemble import RandomForestClassifier
 
 from edge.arrays import Array, Mask, Rgb, at_most
-from edge.segment.forest import code_colours, colour_codes
+from edge.segment.kinds.forest import code_colours, colour_codes
 from edge.segment.manifest import Manifest
 from export.job import Job
 from export.labels.dataset import Dataset, Part

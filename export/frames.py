@@ -10,8 +10,8 @@ import numpy as np
 from edge.arrays import Rgb, fit, size_of
 from edge.capture.decode import CorruptFrame, Frame, read_picture
 from edge.capture.files import list_files
-from edge.demo.river import draw_river
 from edge.errors import UserError
+from edge.simulate.river import draw_river
 from export.labels.reader import NoLabels, read_labels
 
 log = logging.getLogger(__name__)

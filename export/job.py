@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.arrays import Rgb, at_most, fit
-from edge.measure.checks.light import is_infrared
-from edge.measure.checks.thumbnail import Thumbnail
+from edge.checks.light import is_infrared
+from edge.checks.thumbnail import Thumbnail
 from edge.segment.manifest import Training
 from export.frames import spread
 from export.labels.dataset import Dataset

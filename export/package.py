@@ -14,11 +14,11 @@ import onnx
 
 from edge.arrays import Array
 from edge.errors import UserError
-from edge.files import replacing
 from edge.segment.archive import MANIFEST, Archive
 from edge.segment.manifest import Manifest, Precision, Variant
 from edge.segment.model import Model, start
 from edge.segment.runtime import Engine, Provider
+from edge.system.files import replacing
 from export.labels.sample import Sample
 
 EngineType = Callable[[Archive, Precision, Provider], Engine]

@@ -19,7 +19,7 @@ import onnx
 import psutil
 
 from edge.capture.decode import encode_jpeg
-from edge.demo.river import draw_river
+from edge.simulate.river import draw_river
 from export.colour import build_colour_model
 from tests.support.servers import Mosquitto
 from tests.support.site import Site

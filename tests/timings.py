@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 
 from edge.capture.decode import encode_jpeg
-from edge.demo import river
+from edge.simulate import river
 from tests.support.history import write_years
 from tests.support.labels import labelled_river, write_labelme
 from tests.support.servers import HttpCamera, Mosquitto, wait_for

@@ -11,10 +11,10 @@ from typing import cast
 import numpy as np
 
 from edge.arrays import Array
-from edge.files import replacing
 from edge.segment.archive import Archive
 from edge.segment.manifest import Precision
 from edge.segment.runtime import Engine, Provider, Session, unavailable
+from edge.system.files import replacing
 
 _SHARED_ROLES = ("encoder", "matcher")
 """Graphs whose output for a frame is the same under every prompt."""

@@ -12,9 +12,9 @@ from benchmarks.paper.rows import make_row, once
 from benchmarks.paper.study import Predictor, Result, Row, Study
 from benchmarks.protocols import Paper
 from edge.arrays import Array, Mask
+from edge.segment.kinds.persam import DEFAULT_MFS, PerSam
+from edge.segment.kinds.seggpt import DEFAULT_BMC, SegGpt
 from edge.segment.model import Model
-from edge.segment.persam import DEFAULT_MFS, PerSam
-from edge.segment.seggpt import DEFAULT_BMC, SegGpt
 from export import forest
 from export.foundation.persam import PerSamBuilder
 from export.foundation.seggpt import SegGptBuilder

@@ -11,7 +11,7 @@ import jinja2
 
 from benchmarks.paper.published import published
 from benchmarks.paper.tables import Table
-from edge.spreadsheet import spreadsheet_cell
+from edge.system.spreadsheet import spreadsheet_cell
 
 _FIELDS = ("section", "row", "column", "value", "published", "difference")
 

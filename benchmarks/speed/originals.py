@@ -33,7 +33,7 @@ class Original:
         )
         self._segmenter: Any
         if kind == "forest":
-            from edge.segment.forest import Forest
+            from edge.segment.kinds.forest import Forest
 
             forest.n_jobs, self._segmenter = threads, Forest(engine)
             return
@@ -45,7 +45,7 @@ class Original:
 
             self._segmenter = TorchSegGpt(engine, load_seggpt(source).to(device))
         else:
-            from edge.segment.persam import PerSam
+            from edge.segment.kinds.persam import PerSam
             from export.foundation.sam import TorchSam
 
             sam = TorchSam(source)

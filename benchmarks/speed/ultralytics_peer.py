@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 import export  # noqa: F401  Switches off analytics before Ultralytics loads.
-from edge.lanes import in_lanes
+from edge.system.parallel import in_lanes
 
 # isort: split
 import cv2

@@ -19,9 +19,9 @@ import tomlkit
 
 from benchmarks.protocols import camera_table
 from benchmarks.tables import markdown
-from edge.demo.site import LOOPBACK, start_broker
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
+from edge.simulate.site import LOOPBACK, start_broker
 from edge.store.database import reading_only
 from edge.store.history import each_reading
 from edge.store.outbox import backlog

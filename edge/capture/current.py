@@ -6,8 +6,8 @@ from edge.capture.files import walk
 from edge.capture.live import LiveCamera
 from edge.capture.shot import Shot
 from edge.capture.timestamps import date_file, time_in_name
-from edge.clock import Clock
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
+from edge.system.clock import Clock
 
 
 def current_shot(site: str, camera: CameraConfig) -> Shot | None:

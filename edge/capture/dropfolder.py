@@ -8,8 +8,8 @@ from edge.capture.decode import read_picture
 from edge.capture.files import natural_order, walk
 from edge.capture.shot import Shot, printable
 from edge.capture.timestamps import date_file, time_in_name
-from edge.clock import RELEASED, Moment
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
+from edge.system.clock import RELEASED, Moment
 
 SETTLED_SECONDS = 10
 STALLED_SECONDS = 600

@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from edge.address import Address
 from edge.capture import child
 from edge.capture.shot import Shot
-from edge.clock import Moment
-from edge.config import CameraConfig
+from edge.config.addresses import Address
+from edge.config.schema import CameraConfig
 from edge.errors import UserError
+from edge.system.clock import Moment
 
 Child = subprocess.Popen[bytes]
 

@@ -9,9 +9,9 @@ from edge.capture.files import list_files
 from edge.capture.limits import Unreachable
 from edge.capture.shot import Shot, file_id, printable
 from edge.capture.timestamps import date_file
-from edge.clock import Clock
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
 from edge.errors import UserError
+from edge.system.clock import Clock
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".avi", ".ts", ".webm", ".mpg", ".h264", ".h265"})
 

@@ -5,7 +5,7 @@ import os
 import uuid
 from dataclasses import dataclass
 
-from edge.clock import Moment
+from edge.system.clock import Moment
 
 _NAMESPACE = uuid.UUID("0c1f6f0e-5b0b-4d56-9d0e-6a1f4c7e2b31")
 

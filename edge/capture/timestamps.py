@@ -7,8 +7,8 @@ from datetime import UTC, datetime, tzinfo
 
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot, file_id, printable
-from edge.clock import Moment
-from edge.config import CameraConfig
+from edge.config.schema import CameraConfig
+from edge.system.clock import Moment
 
 EARLIEST = 1_262_476_800
 """2010-01-03. A camera that has lost its clock starts again at 1970, 2000 or the first day of 2010."""

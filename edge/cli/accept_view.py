@@ -13,9 +13,9 @@ from edge.errors import UserError
 @camera_option
 def accept_view(config_path: Path, camera_name: str | None) -> None:
     """Take what the camera sees now, or its newest upload, as its view. Check roi and barrier first."""
-    from edge.anchoring import anchor
     from edge.capture.current import current_shot
-    from edge.config import load_config
+    from edge.config.schema import load_config
+    from edge.setup.anchoring import anchor
 
     config = load_config(config_path)
     camera = config.camera(camera_name)

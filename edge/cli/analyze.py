@@ -23,10 +23,10 @@ def analyze(
 
     from edge.capture.decode import encode_jpeg
     from edge.capture.recordings import find_recordings, is_video, shots_of
-    from edge.config import load_config
+    from edge.config.schema import load_config
     from edge.measure.overlay import draw_overlay
+    from edge.model_cache import Shelf
     from edge.pipeline import Pipeline
-    from edge.segment.shelf import Shelf
 
     config = load_config(config_path)
     camera, files = config.camera(camera_name), find_recordings(paths)

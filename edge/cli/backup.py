@@ -16,9 +16,9 @@ def backup(config_path: Path, path: Path | None, output: Path | None) -> None:
     """Write a consistent copy of the database. The daemon can be running."""
     import sqlite3
 
-    from edge.config import load_config
-    from edge.files import replacing
+    from edge.config.schema import load_config
     from edge.store.database import reading_only
+    from edge.system.files import replacing
 
     target = path or output
     if target is None:

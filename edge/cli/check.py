@@ -14,9 +14,9 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 @click.option("--overlays", type=FOLDER, help="Where to save each camera's picture. Default: DATA_DIR/check.")
 def check(config_path: Path, overlays: Path | None) -> None:
     """Try the config, model, device, cameras, clock and broker, and name each fix."""
-    from edge.checkup import examine
-    from edge.config import load_config
+    from edge.config.schema import load_config
     from edge.errors import UserError
+    from edge.setup.check import examine
 
     config = load_config(config_path)
     failures = 0

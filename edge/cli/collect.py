@@ -28,7 +28,7 @@ def collect(
     **login: str | None,
 ) -> None:
     """Store every site's messages in one database, and serve its dashboard."""
-    from edge.config import DashboardConfig, MqttConfig, validate
+    from edge.config.schema import DashboardConfig, MqttConfig, validate
     from edge.fleet.collector import Collector
     from edge.fleet.database import open_database
     from edge.fleet.source import FleetSource

@@ -17,10 +17,10 @@ from edge.cli.process import leave, stop_on_signals
 @click.option("--frames", type=click.IntRange(1), help="Stop after this many readings.")
 def demo(frames: int | None) -> None:
     """Run the real daemon, dashboard and broker on a simulated river, and show what a subscriber receives."""
-    from edge.config_watch import WatchedConfig
-    from edge.daemon import Daemon
-    from edge.demo import site
-    from edge.publish.link import Broker, Incoming, Link
+    from edge.config.reloading import WatchedConfig
+    from edge.daemon.daemon import Daemon
+    from edge.publish.connection import Broker, Incoming, Link
+    from edge.simulate import site
     from edge.web.box import BoxSource
     from edge.web.server import start
 

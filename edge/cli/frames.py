@@ -14,8 +14,8 @@ from edge.cli.options import FOLDER, camera_option, config_option
 @click.option("-n", "--count", type=click.IntRange(1, 200), default=5, show_default=True)
 def frames(config_path: Path, camera_name: str | None, output: Path, count: int) -> None:
     """Pick varied stored pictures to label, with LabelMe files drafted by the camera's model if it has one."""
-    from edge.config import load_config
-    from edge.labelling import offer_frames
+    from edge.config.schema import load_config
+    from edge.setup.frames import offer_frames
 
     config = load_config(config_path)
     written = offer_frames(config, config.camera(camera_name), output, count)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from edge.units import parse_duration
+from edge.config.units import parse_duration
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -13,9 +13,9 @@ from typing import Any
 import click
 
 from edge.cli.options import config_option
+from edge.config.units import parse_duration
 from edge.reading import FIELDS, format_time, to_json
-from edge.spreadsheet import csv_chunks
-from edge.units import parse_duration
+from edge.system.spreadsheet import csv_chunks
 
 _NAMES = ("captured_at", "time_sure", "camera", "seq", "status", "coverage", "in_system_px", "detail")
 _SHOWN = itemgetter(*map(FIELDS.index, _NAMES))
@@ -38,7 +38,7 @@ def moment(text: str) -> str:
 @click.option("--camera", metavar="NAME", help="Only this camera.")
 def readings(config_path: Path, style: str, since: str | None, camera: str | None) -> None:
     """Print stored readings, oldest first."""
-    from edge.config import load_config
+    from edge.config.schema import load_config
     from edge.store.database import DATABASE, reading_only
     from edge.store.history import each_row
 

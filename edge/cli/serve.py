@@ -13,7 +13,7 @@ from edge.cli.process import stop_on_signals
 @config_option
 def serve(config_path: Path) -> None:
     """Serve the dashboard and the region editor, without the daemon."""
-    from edge.config_watch import WatchedConfig
+    from edge.config.reloading import WatchedConfig
     from edge.web.box import BoxSource
     from edge.web.server import start
 

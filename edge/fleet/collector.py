@@ -6,10 +6,10 @@ import time
 
 from sqlalchemy import Engine, exc
 
-from edge.config import MqttConfig
+from edge.config.schema import MqttConfig
 from edge.fleet import intake
 from edge.fleet.database import reason_for
-from edge.publish.link import COLLECTED_AT_ONCE, Broker, Incoming, Link, LinkError, ProtocolRefused
+from edge.publish.connection import COLLECTED_AT_ONCE, Broker, Incoming, Link, LinkError, ProtocolRefused
 from edge.publish.topics import Topics
 from edge.reading import to_json
 

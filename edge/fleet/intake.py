@@ -14,7 +14,7 @@ from edge.errors import explain
 from edge.fleet import schema
 from edge.fleet.database import insert_new, put, reason_for
 from edge.fleet.stream import Stream
-from edge.publish.link import Incoming
+from edge.publish.connection import Incoming
 from edge.publish.payloads import parse
 from edge.reading import NAME, Reading, format_time, parse_time, to_json
 

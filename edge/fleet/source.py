@@ -10,11 +10,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Table, exc, func, select
 
+from edge.config.units import DAY
 from edge.errors import UserError
 from edge.fleet import schema
 from edge.fleet.database import reason_for
 from edge.publish.payloads import State
-from edge.units import DAY
 from edge.web.card import Card
 
 _RIVALRY_SECONDS = 3 * DAY

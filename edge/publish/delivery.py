@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from edge.publish.link import PACKET_TOO_LARGE, Ack, Link, LinkError
+from edge.publish.connection import PACKET_TOO_LARGE, Ack, Link, LinkError
 from edge.publish.refusals import Refusals
 from edge.publish.topics import Topics
 from edge.store import outbox

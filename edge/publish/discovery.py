@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any, get_args
 
-from edge.measure.outlook.alarms import KINDS
+from edge.assess.alarms import KINDS
 from edge.publish.payloads import Verdict
 from edge.publish.topics import Topics
 from edge.reading import Status

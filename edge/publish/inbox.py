@@ -5,8 +5,8 @@ import logging
 from pydantic import ValidationError
 
 from edge.capture.timestamps import AHEAD_SECONDS
-from edge.config import Config
-from edge.publish.link import Incoming, Link
+from edge.config.schema import Config
+from edge.publish.connection import Incoming, Link
 from edge.publish.payloads import Level, parse
 from edge.publish.topics import Topics
 from edge.reading import parse_time

@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection, select
 
-from edge.config import CameraConfig
-from edge.measure.outlook.alarms import KINDS, Outlook
-from edge.measure.outlook.arrivals import next_arrival
+from edge.assess.alarms import KINDS, Outlook
+from edge.assess.arrivals import next_arrival
+from edge.config.capture_times import next_capture
+from edge.config.schema import CameraConfig
 from edge.publish.payloads import State, Verdict
 from edge.reading import Reading, format_time
-from edge.schedule import next_capture
 from edge.store import history, outlooks
 from edge.store.schema import cameras
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from edge.files import replacing
+from edge.system.files import replacing
 
 LARGEST_GRAPH = 64 * 10**6
 """Past this, loading is mostly reading, and a copy would only take disk from the pictures."""

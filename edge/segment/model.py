@@ -19,12 +19,12 @@ from edge.segment.result import Segmentation, Segmenter
 from edge.segment.runtime import PROVIDERS, Engine, InferenceError, Provider, default_threads, unavailable
 
 KINDS = {
-    "yolov8": "edge.segment.yolov8:Yolov8",
-    "dense": "edge.segment.dense:Dense",
-    "persam": "edge.segment.persam:PerSam",
-    "persam-f": "edge.segment.persam:PerSam",
-    "seggpt": "edge.segment.seggpt:SegGpt",
-    "forest": "edge.segment.forest:Forest",
+    "yolov8": "edge.segment.kinds.yolov8:Yolov8",
+    "dense": "edge.segment.kinds.dense:Dense",
+    "persam": "edge.segment.kinds.persam:PerSam",
+    "persam-f": "edge.segment.kinds.persam:PerSam",
+    "seggpt": "edge.segment.kinds.seggpt:SegGpt",
+    "forest": "edge.segment.kinds.forest:Forest",
 }
 CPU_ONLY = {"forest"}
 """Kinds whose operators ONNX Runtime has for no other provider."""

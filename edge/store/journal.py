@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from edge.clock import Moment
 from edge.reading import Reading, format_time
 from edge.store import history, outlooks, pictures
 from edge.store.schema import cameras, readings
+from edge.system.clock import Moment
 
 _POINTERS = select(cameras).where(cameras.c.name == bindparam("camera"))
 _SET_POINTERS = cameras.insert().prefix_with("OR REPLACE")

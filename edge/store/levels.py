@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection, func, select
 
-from edge.config import LevelConfig
+from edge.config.schema import LevelConfig
+from edge.config.units import DAY
 from edge.store.schema import levels
-from edge.units import DAY
 
 _KEPT_SECONDS = 30 * DAY
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, func, select
 
-from edge.clock import Moment
 from edge.reading import EVENT_FIELDS, FIELDS, format_time, to_json
 from edge.store.history import COLUMNS
 from edge.store.schema import cameras, events, outbox, readings
+from edge.system.clock import Moment
 
 MAX_RESEND = 100_000
 

@@ -11,10 +11,10 @@ from typing import Any
 from sqlalchemy import Connection, Executable, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
 
-from edge.measure.outlook.alarms import KINDS, Outlook, judge
-from edge.measure.outlook.arrivals import is_silent, with_arrivals
-from edge.measure.outlook.series import Series
-from edge.measure.outlook.trend import Trend
+from edge.assess.alarms import KINDS, Outlook, judge
+from edge.assess.arrivals import is_silent, with_arrivals
+from edge.assess.series import Series
+from edge.assess.trend import Trend
 from edge.reading import Kind, Reading, format_time
 from edge.store import history, pictures
 from edge.store.schema import events, outlooks

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from edge.clock import RELEASED, Moment
-from edge.config import StorageConfig
+from edge.config.schema import StorageConfig
+from edge.config.units import DAY
 from edge.reading import Reading
 from edge.store.schema import cameras, pictures
-from edge.units import DAY
+from edge.system.clock import RELEASED, Moment
 
 _BATCH = 200
 _PINNED_SECONDS = 365 * DAY

@@ -13,8 +13,7 @@ from pathlib import Path
 from sqlalchemy import Connection, bindparam, exc, select
 
 from edge.capture.dropfolder import Upload
-from edge.clock import Clock, Moment
-from edge.config import StorageConfig
+from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading
 from edge.store import outbox, pictures, schema
@@ -23,6 +22,7 @@ from edge.store.identity import identify, last_row, mark_high_water
 from edge.store.journal import Extras, append
 from edge.store.reserve import keep_reserve, spend_reserve_if_full
 from edge.store.salvage import finish_salvage, salvage
+from edge.system.clock import Clock, Moment
 
 log = logging.getLogger(__name__)
 

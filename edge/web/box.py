@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from sqlalchemy import ColumnElement, Connection, Table, select
 
-from edge.config_watch import WatchedConfig
+from edge.config.reloading import WatchedConfig
 from edge.publish.payloads import Health
+from edge.publish.picture import render
 from edge.publish.state import current_state
 from edge.reading import parse_time
 from edge.store import history, outlooks, pictures, schema
 from edge.store.database import DATABASE, connect, reading_only
-from edge.store.render import render
 from edge.web.card import Card
 
 _PICTURE_PX = 960

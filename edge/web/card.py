@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from edge.config.units import DAY
 from edge.publish.payloads import Presence, State, Verdict
 from edge.reading import parse_time
-from edge.units import DAY
 
 _LEAST_GRACE, _MOST_GRACE = 300, 3600
 

@@ -8,13 +8,13 @@ import numpy as np
 import shapely
 from flask import Blueprint, Response, abort, jsonify, render_template, request
 
-from edge.anchoring import anchor
 from edge.arrays import at_most
 from edge.capture.current import current_shot
 from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
-from edge.config import CameraConfig, validate
-from edge.config_edit import save_camera
+from edge.config.editing import save_camera
+from edge.config.schema import CameraConfig, validate
 from edge.errors import UserError
+from edge.setup.anchoring import anchor
 from edge.web.box import BoxSource
 
 _KEYS = ("roi", "barrier", "upstream", "ground_points", "full_at")

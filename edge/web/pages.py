@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from edge.errors import UserError
 from edge.reading import FIELDS, parse_time
-from edge.spreadsheet import csv_chunks
+from edge.system.spreadsheet import csv_chunks
 from edge.web import history
 from edge.web.box import BoxSource
 from edge.web.card import Card, span

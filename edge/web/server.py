@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from waitress.server import create_server
 
-from edge.config import DashboardConfig
+from edge.config.schema import DashboardConfig
 from edge.errors import UserError
 from edge.web.pages import make_app
 from edge.web.source import Source

@@ -11,7 +11,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from edge.segment.classes import Role
-from edge.segment.dense import CELL
+from edge.segment.kinds.dense import CELL
 from export.dense.crops import KNOWN, PARTS, Cropper, Example
 from export.dense.network import DenseNet
 from export.dense.recipe import Recipe

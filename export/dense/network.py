@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from edge.errors import UserError
-from edge.segment.dense import CELL
+from edge.segment.kinds.dense import CELL
 from export.extras import WeightsUnavailable
 from export.layers import Doubling, take_rgba
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from edge.arrays import Array, Box, Mask, Rgb, area
-from edge.segment.dense import CELL, STRIDE, network_input
+from edge.segment.kinds.dense import CELL, STRIDE, network_input
 from edge.segment.manifest import Manifest
 from export.assess import LEAST_FRAMES
 from export.dense.crops import KNOWN, PARTS, make_example

@@ -10,8 +10,17 @@ import torch
 from torch.nn import functional
 
 from edge.arrays import Array, Box, Mask, cut_out, fit, size_of
+from edge.segment.kinds.persam import (
+    DEFAULT_MFS,
+    EMBEDDING,
+    POSITIVE,
+    SCALE_WEIGHTS,
+    TARGET,
+    PerSam,
+    Sam,
+    similarity_map,
+)
 from edge.segment.manifest import Manifest
-from edge.segment.persam import DEFAULT_MFS, EMBEDDING, POSITIVE, SCALE_WEIGHTS, TARGET, PerSam, Sam, similarity_map
 from edge.segment.runtime import Engine
 from export.defaults import PAPER_SAM
 from export.foundation import variants

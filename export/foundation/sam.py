@@ -8,7 +8,7 @@ import transformers
 from torch import Tensor, nn
 
 from edge.arrays import Array, Box, Rgb
-from edge.segment.persam import NO_POINT, Points, Sam
+from edge.segment.kinds.persam import NO_POINT, Points, Sam
 from export.foundation.attention import lean_attention
 from export.foundation.hub import load_pretrained, normalised
 from export.graphs import serialise, to_graph

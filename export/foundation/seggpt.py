@@ -11,9 +11,7 @@ import transformers
 from torch import Tensor, nn
 
 from edge.arrays import Array, Box, Mask, Rgb, at_most
-from edge.segment.manifest import Manifest
-from edge.segment.runtime import Engine
-from edge.segment.seggpt import (
+from edge.segment.kinds.seggpt import (
     DEFAULT_BMC,
     PROMPT_IMAGES,
     PROMPT_KEYS,
@@ -23,6 +21,8 @@ from edge.segment.seggpt import (
     SegGpt,
     squash,
 )
+from edge.segment.manifest import Manifest
+from edge.segment.runtime import Engine
 from export.defaults import PAPER_MATCHER, PAPER_SEGGPT
 from export.foundation import variants
 from export.foundation.attention import lean_attention

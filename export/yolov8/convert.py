@@ -16,12 +16,12 @@ from onnx import TensorProto, helper
 
 from edge.arrays import Box, Mask, Rgb, cut_out, size_of
 from edge.errors import UserError
-from edge.files import replacing
 from edge.measure.geometry import Geometry
 from edge.segment.classes import find_roles
+from edge.segment.kinds.yolov8 import CHANNELS_LAST, PADDING_GREY, SETTINGS, WANTED
 from edge.segment.manifest import DEFAULT_MARGIN, Manifest, Training
 from edge.segment.model import load_model
-from edge.segment.yolov8 import CHANNELS_LAST, PADDING_GREY, SETTINGS, WANTED
+from edge.system.files import replacing
 from export import verify
 from export.frames import simulated_frames
 from export.graphs import OPSET, to_graph, to_half

@@ -1,5 +1,5 @@
 from benchmarks.alarms import score
-from edge.measure.outlook.alarms import KINDS, Outlook
+from edge.assess.alarms import KINDS, Outlook
 
 
 def test_the_stored_readings_of_a_simulated_season_raise_its_alarms():

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from edge.arrays import Box, iou
 from edge.errors import UserError
 from edge.segment.archive import open_archive
-from edge.segment.persam import NEGATIVE, POSITIVE, SCALE_WEIGHTS, PerSam, Sam
-from edge.segment.seggpt import SegGpt
+from edge.segment.kinds.persam import NEGATIVE, POSITIVE, SCALE_WEIGHTS, PerSam, Sam
+from edge.segment.kinds.seggpt import SegGpt
 from export import graphs
 from export.cli import train
 from export.foundation.persam import PerSamBuilder
@@ -116,7 +116,7 @@ def test_persam_f_learns_three_weights_that_sum_to_one(sam, job):
 def test_the_mask_loop_stops_by_either_rule(sam, job, monkeypatch, mfs, bands, kept):
     persam = PerSam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), mfs).engine())
     masks = [np.broadcast_to(np.arange(256) // 64 == band, (64, 256)) for band in bands]
-    monkeypatch.setattr("edge.segment.persam.similarity_map", lambda *_: np.ones((64, 256), np.float32))
+    monkeypatch.setattr("edge.segment.kinds.persam.similarity_map", lambda *_: np.ones((64, 256), np.float32))
     monkeypatch.setattr(persam, "_next_mask", lambda *_: masks.pop(0))
     assert persam.segment(np.zeros((64, 256, 3), np.uint8), None).trash.mean() == kept / 4
 

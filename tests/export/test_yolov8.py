@@ -10,8 +10,8 @@ from edge.arrays import area, iou, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
-from edge.segment import yolov8
 from edge.segment.archive import open_archive
+from edge.segment.kinds import yolov8
 from edge.segment.model import load_model
 from export.frames import load_frames
 from export.job import Job

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from edge.demo.season import FULL_AT, simulate
+from edge.simulate.season import FULL_AT, simulate
 from edge.store import journal, schema
 from edge.store.store import Store
 

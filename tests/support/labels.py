@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from edge.capture.decode import encode_jpeg
-from edge.demo import river
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
+from edge.simulate import river
 
 SIZE = (480, 272)
 CLASSES = ["floating_trash_in_system", "floating_trash_outside_system", "water", "barrier"]

@@ -12,16 +12,16 @@ import cv2
 import numpy as np
 
 from edge.capture.decode import encode_jpeg
-from edge.config import load_config
-from edge.demo import river
+from edge.config.schema import load_config
 from edge.errors import UserError
+from edge.simulate import river
 from edge.store.database import reading_only
 from edge.store.history import each_reading
 from edge.store.outbox import backlog
 from tests.support.servers import wait_for
 
 ROOT = Path(__file__).parents[2]
-COLOUR_MODEL = ROOT / "edge/demo/colour.onnx"
+COLOUR_MODEL = ROOT / "edge/simulate/colour.onnx"
 COMMAND = [sys.executable, "-m", "edge"]
 RIVER = {"roi": river.ROI, "barrier": river.BARRIER, "upstream": river.UPSTREAM}
 GROUND = [{"image": image, "metres": metres} for image, metres in zip(river.ROI, river.CORNERS_M, strict=True)]

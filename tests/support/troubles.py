@@ -72,7 +72,7 @@ class FakeClock:
 
 
 UNSYNCHRONISED = (
-    "import edge.clock as c; c.kernel_synchronised = c.has_time_service = lambda: False; import edge.__main__"
+    "import edge.system.clock as c; c.kernel_synchronised = c.has_time_service = lambda: False; import edge.__main__"
 )
 """The command, on a box with no time service: the test machine's own knows nothing of the fake clock."""
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from edge.capture.decode import CorruptFrame, Frame
-from edge.demo.river import draw_river
+from edge.simulate.river import draw_river
 from tests.support.site import png, river_jpeg
 
 JPEG, PNG = river_jpeg(), png(draw_river(0.5, 0))

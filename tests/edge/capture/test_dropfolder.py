@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from edge.capture.dropfolder import DropFolder
+from edge.daemon.recorder import Recorder
 from edge.pipeline import Pipeline
-from edge.recorder import Recorder
 from edge.store.store import Store
 from tests.support.site import river_jpeg
 

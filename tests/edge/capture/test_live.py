@@ -16,9 +16,9 @@ import trustme
 from edge.capture.decode import Frame
 from edge.capture.live import LiveCamera
 from edge.capture.stream import first_key_frame
-from edge.clock import Clock
-from edge.demo.river import draw_river
 from edge.pipeline import Pipeline
+from edge.simulate.river import draw_river
+from edge.system.clock import Clock
 from tests.support.servers import ENCODED_PASSWORD, LOOPBACK, PASSWORD, USER, HttpCamera, free_port
 from tests.support.site import ROOT, png
 

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 from edge.capture.timestamps import date_file
-from edge.clock import Moment
 from edge.reading import format_time, parse_time
+from edge.system.clock import Moment
 
 ARRIVAL = "2027-01-04T12:00:00"
 

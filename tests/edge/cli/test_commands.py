@@ -7,7 +7,7 @@ import av
 import pytest
 
 from edge.capture.decode import encode_jpeg
-from edge.demo.river import BANK, draw_river
+from edge.simulate.river import BANK, draw_river
 from tests.support.servers import LOOPBACK, USER
 from tests.support.site import BASE_INSTALL, interceptor, river_jpeg, without
 

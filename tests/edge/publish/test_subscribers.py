@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from edge.capture.decode import Frame
-from edge.demo import river
 from edge.reading import format_time, parse_time
+from edge.simulate import river
 from tests.support.docs import snippet
 from tests.support.servers import LOOPBACK, wait_for
 from tests.support.site import GROUND, interceptor, river_jpeg

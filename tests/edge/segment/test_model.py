@@ -9,17 +9,18 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from edge import model_cache as shelf
 from edge.arrays import Box, area
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
-from edge.demo.river import BOOM, TRASH
 from edge.errors import UserError
 from edge.pipeline import Pipeline
-from edge.segment import gpu, runtime, shelf, tensorrt
+from edge.segment import gpu, runtime, tensorrt
 from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH, open_archive
 from edge.segment.classes import find_roles
 from edge.segment.manifest import Manifest, Variant
 from edge.segment.model import load_model
+from edge.simulate.river import BOOM, TRASH
 from export.colour import CLASSES, build_colour_model
 from export.package import Draft
 from tests.support.site import COLOUR_MODEL, painted, png, river_jpeg

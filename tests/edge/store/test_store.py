@@ -13,7 +13,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from edge.config import StorageConfig
+from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading, format_time
 from edge.store import history, outbox, pictures, schema

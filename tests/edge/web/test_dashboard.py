@@ -12,8 +12,8 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.capture.decode import Frame, encode_jpeg
-from edge.demo import river
 from edge.reading import parse_time
+from edge.simulate import river
 from tests.support.browser import DESKTOP, PHONE, draw, visit
 from tests.support.history import write_years
 from tests.support.servers import LOOPBACK, PASSWORD, wait_for

@@ -1,0 +1,55 @@
+"""Night, infrared, and decodes that came out grey."""
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Mask, area
+from edge.checks.thumbnail import Thumbnail
+
+_NIGHT_LEVEL, _BLACK_LEVEL = 28, 10
+"""Grey levels that the brightest tenth of the catchment must reach: by day, and for a model that knows infrared."""
+_GREY_CHROMA = 3
+"""The dullest day frame in the test data reaches 14 in a tenth of its pixels. Infrared frames have 0."""
+_FLAT_SHARE = 0.15
+
+
+def percentile(levels: Array, share: float, where: Mask | None = None) -> int:
+    """Of uint8 values, by counting."""
+    counts = cv2.calcHist([levels], [0], None if where is None else where.view(np.uint8), [256], [0, 256]).cumsum()
+    return int(np.searchsorted(counts, share * counts[-1]))
+
+
+def decoded_grey(thumbnail: Thumbnail, catchment: Mask) -> str | None:
+    """A decoder paints what it never received with exactly mid grey."""
+    filler = cv2.inRange(thumbnail.rgb, (126,) * 3, (131,) * 3).astype(bool) & (thumbnail.roughness == 0)
+    if area(filler & catchment) < _FLAT_SHARE * area(catchment):
+        return None
+    return "much of the picture is flat grey, as a decoder leaves it when data is lost; check the camera's link"
+
+
+def too_dark(thumbnail: Thumbnail, catchment: Mask, *, knows_infrared: bool) -> str | None:
+    level = percentile(thumbnail.grey, 0.9, catchment)
+    if level >= (_BLACK_LEVEL if knows_infrared else _NIGHT_LEVEL):
+        return None
+    return f"the water is too dark to read (grey level {level}); if it is day, check the lens and exposure"
+
+
+def is_infrared(thumbnail: Thumbnail) -> bool:
+    """Grey, or with the cut filter out, pink: either way, all its colours lie on one line."""
+    red, green, blue = cv2.split(thumbnail.rgb)
+    chroma = cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue))
+    if percentile(chroma, 0.9) <= np.clip(
+        percentile(thumbnail.grey, 0.9) // 40, 1, _GREY_CHROMA
+    ):  # Dusk dulls colour too.
+        return True
+    lit = (thumbnail.grey > 20) & (thumbnail.grey < 235)
+    pink = (cv2.subtract(red, green) > 3) & (blue >= green) & lit
+    if area(pink) < 0.9 * area(lit) or not lit.any():
+        return False
+    # A dawn is pink too, but leaves and rust keep colours of their own. Under infrared they do not.
+    colours = thumbnail.rgb[::2, ::2][lit[::2, ::2]].astype(np.float32)
+    if len(colours) < 2:
+        return False
+    spreads = np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(colours.T))))
+    tint = float((colours[:, 0] - colours[:, 1]).mean() / colours[:, 1].mean())
+    return bool(spreads[1] < 0.1 * spreads[2] or tint > 0.35)

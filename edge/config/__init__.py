@@ -1,0 +1,1 @@
+"""The config file: its keys, and reading, editing and following it."""

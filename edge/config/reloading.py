@@ -1,0 +1,39 @@
+"""The config file, followed while the daemon runs, so that a redrawn region needs no restart."""
+
+import logging
+import threading
+from pathlib import Path
+
+from edge.config.schema import VIEW_KEYS, CameraConfig, Config, load_config
+from edge.errors import UserError
+from edge.system.files import signature
+
+log = logging.getLogger(__name__)
+
+
+class WatchedConfig:
+    def __init__(self, path: Path) -> None:
+        self.path, self._lock = path.absolute(), threading.Lock()
+        self._signature, self._config = signature(path), load_config(path)
+        self.warning: str | None = None
+
+    def current(self) -> Config:
+        """The config as it was at start, with each camera's VIEW_KEYS as the file has them now."""
+        with self._lock:
+            if (now := signature(self.path)) != self._signature:
+                self._signature, self.warning = now, None
+                try:
+                    saved = {camera.name: camera for camera in load_config(self.path).cameras}
+                except UserError as error:
+                    self.warning = f"keeping the old config, because of {error}"
+                    log.warning(self.warning)
+                else:
+                    cameras = tuple(_redrawn(own, saved.get(own.name, own)) for own in self._config.cameras)
+                    self._config = self._config.model_copy(update={"cameras": cameras})
+            return self._config
+
+
+def _redrawn(camera: CameraConfig, saved: CameraConfig) -> CameraConfig:
+    return CameraConfig.model_construct(
+        **{key: getattr(saved if key in VIEW_KEYS else camera, key) for key in CameraConfig.model_fields}
+    )

@@ -1,0 +1,388 @@
+"""The config file: every key, its default, and errors that name the key and the fix."""
+
+import difflib
+import os
+import re
+import tomllib
+from dataclasses import replace
+from functools import cached_property
+from itertools import permutations
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import tzlocal
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from edge.config.addresses import Address
+from edge.config.units import DAY, Endpoint, Hours, parse_duration, parse_size
+from edge.errors import UserError
+from edge.measure.geometry import DEFAULT_REACH, BarrierRule, Geometry, Point, Points
+from edge.reading import NAME
+
+MAX_CONFIG_BYTES = 1_000_000
+_LEAST_PASSWORD = 8
+VIEW_KEYS = ("roi", "barrier", "upstream", "barrier_rule", "barrier_reach", "ground_points", "full_at")
+"""A running daemon takes up changes to these. All other keys are read at start."""
+
+Device = Literal["auto", "tensorrt", "cuda", "cpu"]
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        raise ValueError('use 1 to 64 letters, digits, "-" and "_"')
+    return text
+
+
+def _path(text: object, info: ValidationInfo) -> Path:
+    if not isinstance(text, str) or not text.strip() or "\0" in text:
+        raise ValueError("write a path in quotes")
+    if "://" in text:
+        raise ValueError("write a path on this computer, not a URL")
+    folder: Path = (info.context or {})["folder"]
+    try:
+        return folder / Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError('the name after "~" is not a user of this computer; write the whole path') from None
+
+
+def _secret_path(text: object, info: ValidationInfo) -> Path:
+    """Prefer systemd's copy: `LoadCredential=secrets:DIR` hands DIR/NAME over as `secrets_NAME`."""
+    path = _path(text, info)
+    if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
+        copy = Path(credentials, f"{path.parent.name}_{path.name}")
+        if copy.exists():
+            return copy
+    return path
+
+
+def _source(text: object, info: ValidationInfo) -> Address | Path:
+    if isinstance(text, str) and (":/" in text or re.search(r":.*@", text)):
+        return Address.parse(text, ("rtsp", "http", "https"))
+    return _path(text, info)
+
+
+def _timezone(text: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(text))
+    except ZoneInfoNotFoundError, ValueError, OSError:
+        raise ValueError('use an IANA name, such as "Asia/Jakarta"') from None
+
+
+def _point(value: object) -> Point:
+    match value:
+        case [int() | float() as x, int() | float() as y] if 0 <= x <= 1 and 0 <= y <= 1:
+            return float(x), float(y)
+    raise ValueError("a point is [x, y], each from 0 to 1: divide pixels by the frame's width and height")
+
+
+def _points_or(word: str, least: int) -> PlainValidator:
+    def validate(value: object) -> Points | str:
+        if value == word:
+            return word
+        if not isinstance(value, list) or not least <= len(value) <= 500:
+            raise ValueError(f'write a list of {least} to 500 [x, y] points, or "{word}"')
+        return tuple(map(_point, value))
+
+    return PlainValidator(validate)
+
+
+def _topic_prefix(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", text):
+        raise ValueError('use letters, digits, ".", "-" and "_", with "/" between levels')
+    return text
+
+
+def _plain_topic(text: str) -> str:
+    if not re.fullmatch(r"[^#+\x00-\x1f\x7f]{1,200}", text):
+        raise ValueError('write one topic, with no "#" or "+"')
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+FilePath = Annotated[Path, PlainValidator(_path)]
+SecretPath = Annotated[Path, PlainValidator(_secret_path)]
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
+ImagePoint = Annotated[Point, PlainValidator(_point)]
+
+
+def _read_password(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "save it as UTF-8"
+        # The path is not shown: it may be the password itself, typed in the wrong place.
+        raise UserError(f"cannot read password_file: {reason}. It names a file that holds the password") from None
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            raise ValueError("write this as a table of keys")
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in (key for key in table if key not in known):
+            close = difflib.get_close_matches(key, known, n=1)
+            fix = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+            raise ValueError(f"unknown key {key[:40]}; {fix}")
+        return table
+
+
+class Login(Section):
+    username: str | None = None
+    password_file: SecretPath | None = None
+    ca_file: SecretPath | None = None
+
+    def log_in(self, address: Address) -> Address:
+        """The address with this section's credentials, which win over any in the URL."""
+        username, password = self.username or address.username, address.password
+        if self.password_file:
+            if not username:
+                raise UserError(f"password_file for {address} needs a username beside it")
+            password = _read_password(self.password_file)
+        return replace(address, username=username, password=password)
+
+
+class ModelConfig(Section):
+    path: FilePath | None = None
+    device: Device = "auto"
+    variant: Literal["auto", "fp32", "fp16", "int8"] = "auto"
+    threads: int | None = Field(None, ge=1, le=256)
+
+
+class MqttConfig(Login):
+    url: Annotated[Address, PlainValidator(lambda url: Address.parse(url, ("mqtt", "mqtts", "ws", "wss")))]
+    cert_file: SecretPath | None = None
+    key_file: SecretPath | None = None
+    topic_prefix: Annotated[str, AfterValidator(_topic_prefix)] = "interceptor"
+    protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
+    home_assistant: bool = False
+    pictures: Literal["never", "events", "readings"] = "never"
+
+    @property
+    def tls(self) -> bool:
+        return self.url.scheme in ("mqtts", "wss")
+
+    @model_validator(mode="after")
+    def _certificates_need_tls(self) -> MqttConfig:
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("ca_file and cert_file need an mqtts:// or wss:// url")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        return self
+
+
+class StorageConfig(Section):
+    keep_pictures: Seconds = 30 * DAY
+    min_free: Annotated[int, BeforeValidator(parse_size)] = 500 * 10**6
+
+
+class DashboardConfig(Section):
+    listen: Annotated[Endpoint | None, PlainValidator(Endpoint.parse)] = Endpoint("127.0.0.1", 8080)
+    password_file: SecretPath | None = None
+
+    @model_validator(mode="after")
+    def _others_need_a_password(self) -> DashboardConfig:
+        if self.listen and not self.listen.loopback and not self.password_file:
+            raise ValueError("others can reach an address that is not loopback, so it needs a password_file")
+        return self
+
+    def password(self) -> str | None:
+        password = _read_password(self.password_file) if self.password_file else None
+        if password is not None and len(password) < _LEAST_PASSWORD:
+            raise UserError(f"the dashboard's password needs {_LEAST_PASSWORD} characters or more")
+        return password
+
+
+class LevelConfig(Section):
+    topic: Annotated[str, AfterValidator(_plain_topic)]
+    camera_height: float = Field(gt=0)
+    at_survey: float = 0.0
+    max_age: Seconds = 3600.0
+
+
+class GroundPoint(Section):
+    image: ImagePoint
+    metres: tuple[float, float]
+
+
+class CameraConfig(Login):
+    name: Name
+    source: Annotated[Address | Path, PlainValidator(_source)]
+    every: Seconds = 900.0
+    timeout: Seconds = 20.0
+    active_hours: Annotated[Hours, PlainValidator(Hours.parse)] | None = None
+    timezone: Annotated[ZoneInfo, PlainValidator(_timezone)] = Field(default_factory=tzlocal.get_localzone)
+    keep_uploads: Seconds | None = None
+    model: ModelConfig = ModelConfig.model_construct()
+    roi: Annotated[Points | Literal["all"], _points_or("all", 3)] | None = None
+    barrier: Annotated[Points | Literal["none"], _points_or("none", 2)] | None = None
+    upstream: ImagePoint | None = None
+    barrier_rule: BarrierRule = "side"
+    barrier_reach: float = Field(DEFAULT_REACH, ge=0, le=0.25)
+    ground_points: Annotated[tuple[GroundPoint, ...], Field(min_length=4, max_length=500)] | None = None
+    level: LevelConfig | None = None
+    full_at: float | None = Field(None, gt=0, le=1)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _bare_path(cls, value: object) -> object:
+        return {"path": value} if isinstance(value, str) else value
+
+    @field_validator("every", "timeout")
+    @classmethod
+    def _second_to_day(cls, seconds: float) -> float:
+        if not 1 <= seconds <= DAY:
+            raise ValueError('use a time from "1s" to "1d"')
+        return seconds
+
+    @model_validator(mode="after")
+    def _consistent(self) -> CameraConfig:
+        if self.keep_uploads is not None and not self.drop_folder:
+            raise ValueError("keep_uploads applies only to a drop folder; remove it")
+        _ = self.geometry  # Raises for a line that does not split the region.
+        return self
+
+    @property
+    def is_usb(self) -> bool:
+        return isinstance(self.source, Path) and str(self.source).startswith(("/dev/video", "/dev/v4l/"))
+
+    @property
+    def drop_folder(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) and not self.is_usb else None
+
+    @property
+    def source_name(self) -> str:
+        """For messages. A path that does not exist is not shown, as it may be a mistyped URL with a password."""
+        if isinstance(self.source, Address) or self.source.exists():
+            return str(self.source)
+        return "the USB camera" if self.is_usb else "the drop folder"
+
+    @cached_property
+    def geometry(self) -> Geometry | None:
+        if self.roi is None or self.barrier is None:
+            return None
+        return Geometry(
+            None if self.roi == "all" else self.roi,
+            None if self.barrier == "none" else self.barrier,
+            self.upstream,
+            self.barrier_rule,
+            self.barrier_reach,
+            tuple((point.image, point.metres) for point in self.ground_points or ()) or None,
+        )
+
+
+class Config(Section):
+    site: Name
+    data_dir: FilePath = Field("data", validate_default=True)
+    model: ModelConfig = ModelConfig.model_construct()
+    mqtt: MqttConfig | None = None
+    storage: StorageConfig = StorageConfig.model_construct()
+    dashboard: DashboardConfig = DashboardConfig.model_construct()
+    cameras: tuple[CameraConfig, ...] = Field(alias="camera")
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _list_of_tables(cls, value: object) -> object:
+        if not isinstance(value, list) or not value:
+            raise ValueError("start each camera with [[camera]], in double brackets")
+        return value
+
+    @model_validator(mode="after")
+    def _cameras_are_distinct(self) -> Config:
+        names = [camera.name for camera in self.cameras]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two cameras have the name {repeated}; give each its own")
+        if not self.mqtt and any(camera.level for camera in self.cameras):
+            raise ValueError("a camera's level comes over MQTT, so it needs an [mqtt] table")
+        folders = [(camera, camera.drop_folder.resolve()) for camera in self.cameras if camera.drop_folder]
+        for camera, folder in folders:
+            if (self.data_dir / "pictures").resolve().is_relative_to(folder):
+                raise ValueError(f"data_dir is inside the drop folder of {camera.name}; move one of them")
+        for (camera, outer), (other, inner) in permutations(folders, 2):
+            if camera.keep_uploads is not None and (inner.is_relative_to(outer) or inner in outer.parents):
+                raise ValueError(f"keep_uploads of {camera.name} would delete uploads of {other.name}")
+        return self
+
+    def model_for(self, camera: CameraConfig) -> ModelConfig:
+        """The `[model]` table, overridden by whatever the camera names itself."""
+        own = {key: getattr(camera.model, key) for key in camera.model.model_fields_set}
+        return self.model.model_copy(update=own)
+
+    def lacking(self, camera: CameraConfig) -> list[str]:
+        """What keeps a camera `unconfigured`."""
+        needed = {"a model": self.model_for(camera).path, "roi": camera.roi, "barrier": camera.barrier}
+        return [name for name, value in needed.items() if value is None]
+
+    def camera(self, name: str | None) -> CameraConfig:
+        """The named camera, or the only one."""
+        matches = [camera for camera in self.cameras if name in (None, camera.name)]
+        if len(matches) != 1:
+            raise UserError(f"choose a camera with --camera: {', '.join(c.name for c in self.cameras)}")
+        return matches[0]
+
+
+def load_config(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}. `interceptor init` writes a config") from None
+    return parse_config(data, path)
+
+
+def parse_config(data: bytes, path: Path) -> Config:
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UserError(f"{path} is over 1 MB, the limit for a config file")
+    try:
+        return validate(Config, parse_toml(data.decode("utf-8-sig")), path.absolute().parent)
+    except UnicodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """TOML 1.1, in which an inline table may span lines. tomllib is much quicker, but reads only 1.0 before 3.15."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        import tomlkit
+
+        try:
+            return tomlkit.parse(text).unwrap()
+        except tomlkit.exceptions.TOMLKitError:
+            raise error from None  # tomlkit's own message can quote the file.
+
+
+def validate[AnySection: Section](
+    section: type[AnySection], table: dict[str, Any], folder: Path = Path()
+) -> AnySection:
+    """Relative paths start at `folder`."""
+    try:
+        return section.model_validate(table, context={"folder": folder})
+    except ValidationError as error:
+        raise UserError("\n  ".join(map(_describe, error.errors(include_input=False)))) from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    message = "this key is missing; add it" if problem["type"] == "missing" else problem["msg"]
+    return f"{key.lstrip('.')}: {message.removeprefix('Value error, ')}".removeprefix(": ")

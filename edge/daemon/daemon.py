@@ -1,0 +1,194 @@
+"""The daemon: cameras on their schedules, one recorder, one courier, and the watchdog."""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+
+from edge.capture.dropfolder import DropFolder, Upload
+from edge.capture.live import Child, LiveCamera
+from edge.capture.shot import Shot
+from edge.checks.memory import Views
+from edge.config.capture_times import due_now
+from edge.config.reloading import WatchedConfig
+from edge.config.schema import CameraConfig
+from edge.daemon.recorder import Recorder
+from edge.model_cache import Shelf
+from edge.pipeline import Pipeline
+from edge.publish.connection import Broker
+from edge.publish.payloads import Health
+from edge.publish.publisher import Courier
+from edge.store import outbox, outlooks
+from edge.store.pictures import free_bytes
+from edge.store.store import Store, StoreError
+from edge.system import notify
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1.0
+_CHORES_SECONDS = 10.0
+_FINISH_SECONDS = 2.0
+
+
+class _Stopping(Exception):
+    """Ends a camera's visit."""
+
+
+class Daemon:
+    def __init__(
+        self, watched: WatchedConfig, stop: threading.Event, children: Mapping[str, Child] | None = None
+    ) -> None:
+        """Raises UserError for whatever would keep it from measuring. It waits for no camera or broker.
+
+        `children` are capture processes that are already waiting, by camera.
+        """
+        self._watched, self._stop = watched, stop
+        self._config = config = watched.current()
+        broker = Broker(config.mqtt) if config.mqtt else None
+        self._store = store = Store(config.data_dir, config.storage)
+        shelf = Shelf(config, cache=config.data_dir / "cache")
+        self._pipeline = Pipeline(config, views=Views(config.data_dir, keep=True), shelf=shelf)
+        self._courier = Courier(watched, broker, store, self.health) if broker else None
+        self._recorder = Recorder(self._pipeline, store, self._wake_courier)
+        self._live = {
+            camera.name: LiveCamera(camera, store.clock.now, (children or {}).get(camera.name))
+            for camera in config.cameras
+            if not camera.drop_folder
+        }
+        self._folders: dict[str, DropFolder] = {}
+        self._silence_due: dict[str, float] = {}
+        self._unstored: dict[str, str] = {}
+        """Why each camera's last visit could not be stored."""
+
+    def run(self) -> None:
+        from edge.daemon.schedule import Timetable  # A single wake-up needs no scheduler.
+
+        if self._courier:
+            self._courier.start()
+        timetable = Timetable(self._config.cameras, self.visit)
+        notify.send("READY=1", f"STATUS=Watching {len(self._config.cameras)} cameras")
+        tick = min(_TICK_SECONDS, (notify.watchdog_seconds() or _TICK_SECONDS) / 4)
+        threading.Thread(target=self._keep_house, name="chores", daemon=True).start()
+        while not self._stop.wait(tick):
+            if timetable.follow_clock():
+                log.warning("the clock was set; captures follow the new time")
+                self._wake_courier()
+            if self._making_progress(tick):
+                notify.send("WATCHDOG=1")
+        notify.send("STOPPING=1")
+        timetable.stop()
+        self._wind_down()
+
+    def run_once(self, wait_for_link: float, send_for: float) -> bool:
+        """Measure first, then deliver. Returns whether everything was stored."""
+        due = due_now(self._config)
+        pool = ThreadPoolExecutor(len(due) or 1)
+        visits = [pool.submit(self.visit, camera) for camera in due]
+        while wait(visits, timeout=0.2).not_done and not self._stop.is_set():
+            pass
+        if not self._stop.is_set():
+            self._do_chores()
+            if self._courier:
+                self._courier.deliver_once(wait_for_link, send_for, self._stop)
+            self._do_chores()
+        finished = not self._stop.is_set()
+        self._wind_down()
+        return finished and not self._unstored and not self._recorder.held
+
+    def visit(self, camera: CameraConfig) -> None:
+        """Capture from one camera, or take in its finished uploads."""
+        record = partial(self._record, camera.name)
+        try:
+            if camera.name in self._live:
+                record(self._live[camera.name].capture(), None)
+            else:
+                self._note_arrivals(camera, self._folder(camera).poll(record))
+            self._unstored.pop(camera.name, None)
+        except _Stopping:
+            pass
+        except Exception as error:
+            if self._unstored.get(camera.name) != str(error):
+                log.error("%s: cannot store: %s", camera.name, error, exc_info=not isinstance(error, StoreError))
+            self._unstored[camera.name] = str(error)
+
+    def health(self) -> Health:
+        backlog = None
+        with suppress(StoreError), self._store.transaction() as db:
+            backlog = outbox.backlog(db)
+        sure = self._store.clock.now().sure
+        warnings = [
+            *(f"nothing can be stored: {reason}" for reason in sorted(set(self._unstored.copy().values()))),
+            *self._store.warnings,
+            *filter(None, [self._watched.warning]),
+            *self._pipeline.shelf.warnings,
+            *(folder.warning for folder in list(self._folders.values()) if folder.warning),
+            *([] if sure else ["the clock is not known to be right"]),
+        ]
+        return Health(
+            site=self._config.site,
+            box=self._store.box,
+            backlog=backlog,
+            # Coarse, so that it does not change, and cost a message, with every picture.
+            free_disk_mb=int(float(f"{free_bytes(self._store.data_dir) / 1e6:.2g}")),
+            device=",".join(self._pipeline.shelf.devices) or None,
+            time_sure=sure,
+            warnings=tuple(warnings),
+        )
+
+    def _record(self, name: str, shot: Shot, upload: Upload | None) -> bool:
+        if self._stop.is_set() and (upload or shot.failure):  # Being stopped is no fault of the camera's.
+            raise _Stopping
+        return self._recorder.record(self._watched.current().camera(name), shot, upload)
+
+    def _note_arrivals(self, camera: CameraConfig, times: list[float]) -> None:
+        now = self._store.clock.now()
+        if not now.sure or (not times and time.monotonic() < self._silence_due.get(camera.name, 0)):
+            return
+        self._silence_due[camera.name] = time.monotonic() + _CHORES_SECONDS
+        with self._store.transaction() as db:
+            if times:
+                outlooks.note_arrivals(db, camera.name, times)
+            elif not outlooks.judge_silence(db, self._config.site, camera.name, now.wall, camera.every):
+                return
+        self._wake_courier(camera.name)
+
+    def _folder(self, camera: CameraConfig) -> DropFolder:
+        if camera.name not in self._folders:
+            self._folders[camera.name] = DropFolder(self._config.site, camera, self._store, self._store.clock.now)
+        return self._folders[camera.name]
+
+    def _wake_courier(self, camera: str | None = None) -> None:
+        if self._courier:
+            self._courier.wake(camera)
+
+    def _keep_house(self) -> None:
+        while not self._stop.wait(_CHORES_SECONDS):
+            self._do_chores()
+
+    def _do_chores(self) -> None:
+        with suppress(StoreError, OSError):  # The next visit reports it.
+            self._store.prune()
+            self._recorder.store_held()
+            now = self._store.clock.now()
+            with self._store.transaction() as db:
+                if now.sure and outbox.has_undated(db, now.boot):
+                    outbox.redate(db, now)
+                    self._wake_courier()
+
+    def _making_progress(self, tick: float) -> bool:
+        """While one frame holds the worker there are no pings, so a hang ends in a restart."""
+        busy_since = self._recorder.busy_since
+        stuck = busy_since is not None and time.monotonic() - busy_since > tick
+        return not stuck and (not self._courier or self._courier.alive)
+
+    def _wind_down(self) -> None:
+        for camera in self._live.values():
+            camera.stop()
+        idle = self._recorder.finish(_FINISH_SECONDS)
+        if self._courier:
+            self._courier.stop()
+        if idle:
+            self._store.close()

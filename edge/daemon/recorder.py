@@ -1,0 +1,83 @@
+"""A frame's way from camera to broker, on the one inference worker."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from edge.capture.dropfolder import Upload
+from edge.capture.shot import Shot
+from edge.config.schema import CameraConfig
+from edge.pipeline import Pipeline
+from edge.reading import Reading
+from edge.store import levels
+from edge.store.journal import Extras
+from edge.store.store import Store, StoreError
+from edge.system.clock import Moment
+
+log = logging.getLogger(__name__)
+
+MAX_HELD = 100_000
+
+
+class Recorder:
+    def __init__(self, pipeline: Pipeline, store: Store, publish: Callable[[str], None]) -> None:
+        self._pipeline, self._store, self._publish = pipeline, store, publish
+        self._worker = ThreadPoolExecutor(1, "inference")
+        self.held: deque[tuple[Reading, Extras, Moment | None]] = deque(maxlen=MAX_HELD)
+        """Live readings that could not be stored yet. An upload needs no holding: its file stays."""
+        self.busy_since: float | None = None
+
+    def record(self, camera: CameraConfig, shot: Shot, upload: Upload | None = None) -> bool:
+        """Returns False for an upload that may still be arriving. Raises StoreError."""
+        return self._worker.submit(self._timed, camera, shot, upload).result()
+
+    def store_held(self) -> None:
+        if self.held:
+            self._worker.submit(self._store_held).result()
+
+    def finish(self, seconds: float) -> bool:
+        """Let frames already handed over be stored. Returns False if the worker is still busy."""
+        return bool(wait([self._worker.submit(self._store_held)], seconds).done)
+
+    def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
+        if upload and self._store.skip_if_stored(shot.id, camera.name, upload):
+            return True
+        outcome = self._pipeline.read(camera, shot, self._level(camera, shot))
+        if outcome.reading.status == "corrupt" and shot.may_grow:
+            return False
+        try:
+            self._store_held()
+            extras = Extras(camera.full_at, outcome.marks(), outcome.jpeg())
+            self._announce(self._store.add(outcome.reading, extras, shot.moment, upload))
+        except StoreError:
+            if not upload:
+                self.held.append((outcome.reading, Extras(camera.full_at), shot.moment))
+            raise
+        return True
+
+    def _level(self, camera: CameraConfig, shot: Shot) -> float | None:
+        if camera.level and shot.time_sure:
+            with suppress(StoreError), self._store.transaction() as db:
+                return levels.nearest(db, camera.level, shot.captured_at)
+        return None
+
+    def _timed(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
+        self.busy_since = time.monotonic()
+        try:
+            return self._record(camera, shot, upload)
+        finally:
+            self.busy_since = None
+
+    def _store_held(self) -> None:
+        while self.held:
+            self._announce(self._store.add(*self.held[0]))
+            self.held.popleft()
+
+    def _announce(self, reading: Reading | None) -> None:
+        if reading:
+            self._publish(reading.camera)
+            result = reading.detail if reading.coverage is None else f"coverage {reading.coverage:.1%}"
+            log.info("%s #%d %s: %s", reading.camera, reading.seq, reading.status, result)

@@ -1,0 +1,88 @@
+"""The models that a config names: one session for cameras that share one, renewed when its file changes."""
+
+import logging
+import math
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.config.schema import CameraConfig, Config, ModelConfig
+from edge.errors import UserError
+from edge.segment.model import Model, load_model
+from edge.system import notify
+from edge.system.files import Signature, signature
+
+log = logging.getLogger(__name__)
+
+GPU_RETRY_SECONDS = 900.0
+
+
+@dataclass
+class _Slot:
+    model: Model
+    signature: Signature
+    problem: str | None = None
+    expires: float = math.inf
+
+
+class Shelf:
+    def __init__(self, config: Config, *, many: bool = False, cache: Path | None = None) -> None:
+        self._cache = cache
+        self._config, self._many, self._lock = config, many, threading.Lock()
+        self._slots: dict[str, _Slot] = {}
+        self._ran_on_gpu: set[str] = set()
+
+    def model(self, camera: CameraConfig) -> Model:
+        """The camera's model. Raises UserError for one that cannot run.
+
+        A replaced file is taken up if it works; if not, the old model stays.
+        """
+        choice = self._config.model_for(camera)
+        assert choice.path
+        with self._lock:
+            key, now = repr(choice), signature(choice.path)
+            slot = self._slots.get(key)
+            if slot is None or now != slot.signature or time.monotonic() > slot.expires:
+                try:
+                    slot = self._slots[key] = _Slot(self._load(choice), now)
+                except UserError as error:
+                    if slot is None:
+                        raise
+                    slot = self._slots[key] = _Slot(slot.model, now, f"keeping the old model, because the new {error}")
+                    log.warning(slot.problem)
+                if slot.model.device != "cpu":
+                    self._ran_on_gpu.add(key)
+                elif key in self._ran_on_gpu:  # Whatever took the GPU's memory may give it back.
+                    slot.expires = time.monotonic() + GPU_RETRY_SECONDS
+            return slot.model
+
+    def renew(self, camera: CameraConfig) -> None:
+        """Start a new session at the next frame: a GPU's can stay broken after it runs out of memory.
+
+        The old one is dropped first, since the memory that it holds may be what the new one needs.
+        """
+        key = repr(self._config.model_for(camera))
+        with self._lock:
+            if key in self._slots and not self._slots[key].problem:  # Otherwise the file no longer loads.
+                del self._slots[key]
+
+    @property
+    def devices(self) -> list[str]:
+        return sorted({slot.model.device for slot in list(self._slots.values())})
+
+    @property
+    def warnings(self) -> list[str]:
+        slots = list(self._slots.values())
+        return [text for slot in slots for text in (*slot.model.warnings, slot.problem) if text]
+
+    def _load(self, choice: ModelConfig) -> Model:
+        assert choice.path
+        with notify.slow_work():  # Building a TensorRT engine takes minutes.
+            model = load_model(
+                choice.path, choice.device, choice.variant, choice.threads, many=self._many, cache=self._cache
+            )
+        log.info("%s: %s, %s on %s", choice.path.name, model.name, model.variant, model.device)
+        for warning in model.warnings:
+            log.warning("%s: %s", choice.path.name, warning)
+        return model

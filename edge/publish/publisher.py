@@ -1,0 +1,197 @@
+"""The thread that keeps a connection to the broker and empties the outbox into it."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from edge.config.reloading import WatchedConfig
+from edge.publish.connection import Ack, Broker, Link, LinkClosed, LinkError
+from edge.publish.delivery import Delivery
+from edge.publish.inbox import Inbox
+from edge.publish.payloads import Health
+from edge.publish.refusals import Refusals
+from edge.publish.retained import Notices
+from edge.publish.topics import Topics
+from edge.reading import to_json
+from edge.store import outbox
+from edge.store.store import Store, StoreError
+from edge.system.clock import has_time_service
+
+log = logging.getLogger(__name__)
+
+CLOCK_PATIENCE_SECONDS = 30.0
+"""Time sync arrives soon after the link does. Readings that it would date wait this long for it."""
+_POLL_SECONDS = 0.1
+_REST_SECONDS = 1.0
+"""With nothing to send, a request from the broker waits this long at most. A new reading does not wait."""
+_HEALTH_SECONDS = 5.0
+_FAREWELL_SECONDS = 1.5
+_MAX_BACKOFF_SECONDS = 15.0
+_STEADY_SECONDS = 10.0
+
+
+class Courier:
+    def __init__(self, watched: WatchedConfig, broker: Broker, store: Store, health: Callable[[], Health]) -> None:
+        self._watched, self._broker, self._store, self._health = watched, broker, store, health
+        config = watched.current()
+        self._topics = Topics(broker.config.topic_prefix, config.site)
+        self._inbox = Inbox(config, store, self._topics)
+        self._cameras = [camera.name for camera in config.cameras]
+        self._changed: set[str] = set()
+        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._news, self._leaving, self._sending = threading.Event(), threading.Event(), threading.Event()
+        self._refusals = Refusals()
+        self._patience, self._patient_until = CLOCK_PATIENCE_SECONDS, 0.0
+        self._longest_backoff, self._backoff = _MAX_BACKOFF_SECONDS, 0.0
+        self._health_due, self._shown_backlog = 0.0, 0
+        self._until_idle, self._farewell = False, "stopped"
+        self._problem: str | None = None
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self, camera: str | None = None) -> None:
+        """There is news of this camera, or of all."""
+        self._changed.update([camera] if camera else self._cameras)
+        self._news.set()
+
+    def stop(self) -> None:
+        self._leaving.set()
+        self._news.set()
+        if self.alive:
+            self._thread.join(_FAREWELL_SECONDS + 0.3)
+
+    def deliver_once(self, wait_for_link: float, send_for: float, stop: threading.Event) -> None:
+        """For a box that is about to sleep."""
+        self._until_idle, self._farewell, self._longest_backoff = True, "sleeping", 1.0
+        self._patience = min(self._patience, wait_for_link)
+        self.start()
+        deadline = time.monotonic() + wait_for_link
+        while self.alive and not (self._sending.is_set() or stop.is_set()) and time.monotonic() < deadline:
+            self._sending.wait(_POLL_SECONDS)
+        self._patient_until = self._patience = 0.0
+        deadline = time.monotonic() + send_for
+        while self.alive and not stop.is_set() and time.monotonic() < deadline:
+            self._thread.join(_POLL_SECONDS)
+        self.stop()
+
+    def _run(self) -> None:
+        while not self._leaving.is_set():
+            try:
+                will = (self._topics.status, "offline")
+                link = Link(self._broker, f"interceptor-{self._store.box}", will)
+                try:
+                    self._serve(link)
+                    return
+                finally:
+                    link.drop()
+            except Exception as error:  # Whatever it was, a new connection is the cure.
+                if str(error) != self._problem:
+                    log.warning("%s. Readings wait in the outbox", error, exc_info=not isinstance(error, LinkError))
+                self._problem = str(error)
+            self._backoff = min(max(2 * self._backoff, 0.25), self._longest_backoff)
+            self._leaving.wait(self._backoff * random.uniform(0.5, 1))
+
+    def _serve(self, link: Link) -> None:
+        delivery = Delivery(link, self._store, self._topics, self._refusals)
+        log.info("connected to %s", self._broker.address)
+        self._inbox.subscribe(link)
+        delivery.offer(self._topics.status, "online")
+        notices = Notices(self._watched.current(), self._store, self._topics, delivery)
+        self._patient_until = self._patient_until or time.monotonic() + self._patience
+        self._health_due, started = 0.0, time.monotonic()
+        self.wake()
+        try:
+            while not self._leaving.is_set():
+                idle = self._step(delivery, notices)
+                if idle and self._until_idle:
+                    break
+                if not self._listen(link, delivery, 0 if idle else _POLL_SECONDS) and idle:
+                    self._news.wait(_REST_SECONDS)
+            self._say_farewell(link, delivery)
+        except LinkClosed:
+            delivery.on_hang_up()
+            raise
+        finally:
+            if time.monotonic() - started > _STEADY_SECONDS:  # A broker that drops us at once earns no haste.
+                self._backoff, self._problem = 0.0, None
+            with suppress(StoreError):
+                delivery.record(force=True)
+
+    def _step(self, delivery: Delivery, notices: Notices) -> bool:
+        """Send what is due. Returns whether nothing is left to do."""
+        holding = False
+        try:
+            if self._news.is_set():
+                self._news.clear()
+                holding = self._take_news(delivery, notices)
+            if time.monotonic() >= self._health_due:
+                self._refresh_health(delivery)
+            if not holding:
+                self._sending.set()
+            delivery.send(from_outbox=not holding)
+            notices.record()
+            if delivery.record() and delivery.idle and self._shown_backlog:
+                self._health_due = 0.0
+        except StoreError:  # The daemon reports it in `health`, which must still go out.
+            self.wake()
+            self._refresh_health(delivery)
+            delivery.send(from_outbox=False)
+        return delivery.idle and not self._news.is_set()
+
+    def _listen(self, link: Link, delivery: Delivery, seconds: float = _POLL_SECONDS) -> bool:
+        """Returns whether anything came."""
+        events = link.poll(seconds)
+        for event in events:
+            if isinstance(event, Ack):
+                delivery.on_ack(event)
+            else:
+                with suppress(StoreError):  # To a resend, a row that is about to be deleted would pass for waiting.
+                    delivery.record(force=True)
+                self._inbox.take(event)
+                self._news.set()
+        return bool(events)
+
+    def _take_news(self, delivery: Delivery, notices: Notices) -> bool:
+        """Returns whether readings should wait for the clock."""
+        now, holding = self._store.clock.now(), False
+        with self._store.transaction() as db:
+            if outbox.has_undated(db, now.boot):
+                if now.sure:
+                    outbox.redate(db, now)
+                    self._changed.update(self._cameras)
+                elif (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until:
+                    holding = True
+                    self._news.set()
+        notices.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))], now.wall)
+        delivery.look_at_outbox()
+        return holding
+
+    def _refresh_health(self, delivery: Delivery) -> None:
+        health = self._health()
+        health = replace(health, warnings=(*health.warnings, *delivery.warnings))
+        delivery.offer(self._topics.health, to_json(vars(health)))
+        self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health.backlog or 0
+
+    def _say_farewell(self, link: Link, delivery: Delivery) -> None:
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        while delivery.in_flight and time.monotonic() < deadline - _FAREWELL_SECONDS / 2:
+            self._listen(link, delivery)
+        with suppress(StoreError):
+            delivery.record(force=True)
+        self._refresh_health(delivery)
+        delivery.offer(self._topics.status, self._farewell)
+        while time.monotonic() < deadline:
+            delivery.send(from_outbox=False)
+            if not delivery.in_flight:
+                link.close()
+                return
+            self._listen(link, delivery)

@@ -1,0 +1,184 @@
+"""Trying each part of a site before it is left alone. Nothing is stored, so the daemon can be running."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from edge.capture.current import current_shot
+from edge.capture.decode import encode_jpeg
+from edge.capture.timestamps import AHEAD_SECONDS, EARLIEST, claimed_time
+from edge.config.schema import CameraConfig, Config
+from edge.errors import UserError
+from edge.measure.coverage import recognised_share
+from edge.measure.overlay import LEGEND, draw_overlay
+from edge.pipeline import Outcome, Pipeline
+from edge.publish.connection import Ack, Broker, Link, LinkError
+from edge.reading import format_time
+from edge.segment import gpu
+from edge.segment.model import CPU_ONLY
+from edge.segment.runtime import unavailable
+from edge.store.database import DATABASE, reading_only
+from edge.store.outbox import backlog
+from edge.store.pictures import free_bytes
+from edge.store.schema import REVISION
+from edge.system.clock import Clock, has_time_service, kernel_synchronised
+
+_LEAST_RECOGNISED = 0.5
+_LEAST_BOOM = 0.2
+_ECHO_SECONDS = 5
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warn", "FAIL"]
+    subject: str
+    text: str
+
+
+def examine(config: Config, pictures: Path) -> Iterator[Finding]:
+    yield Finding("ok", "config", f"site {config.site}, cameras {', '.join(c.name for c in config.cameras)}")
+    yield _storage(config)
+    yield _clock()
+    yield from _dashboard(config)
+    for pair in gpu.clashing_wheels():
+        yield Finding("FAIL", "install", f"{pair} clash; uninstall both, then install the second")
+    pipeline = Pipeline(config, ())
+    for camera in config.cameras:
+        for level, subject, text in _camera(config, camera, pipeline, pictures):
+            yield Finding(level, f"{camera.name} {subject}", text)
+    try:
+        yield _broker(config)
+    except (LinkError, UserError) as error:
+        yield Finding("FAIL", "broker", str(error))
+
+
+def _storage(config: Config) -> Finding:
+    folder = config.data_dir
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        return Finding("FAIL", "data_dir", f"cannot write to {nearest}; run as the daemon's user")
+    unsent, free = 0, free_bytes(nearest)
+    if (folder / DATABASE).exists():
+        try:
+            with reading_only(folder, REVISION) as db:
+                unsent = backlog(db)
+        except UserError as error:
+            return Finding("FAIL", "data_dir", str(error))
+    if free < config.storage.min_free:
+        return Finding("warn", "data_dir", f"{free // 10**6} MB free is under min_free, so no picture is kept")
+    return Finding("ok", "data_dir", f"{folder}: {free / 1e9:.1f} GB free, {unsent} readings unsent")
+
+
+def _dashboard(config: Config) -> Iterator[Finding]:
+    if endpoint := config.dashboard.listen:
+        try:
+            guarded = "with a password" if config.dashboard.password() else "for this box alone"
+            yield Finding("ok", "dashboard", f"http://{endpoint}/, {guarded}")
+        except UserError as error:
+            yield Finding("FAIL", "dashboard", str(error))
+
+
+def _clock() -> Finding:
+    now = Clock().now()
+    if kernel_synchronised() and now.sure:
+        return Finding("ok", "clock", f"{format_time(now.wall)}, synchronised")
+    fix = "wait for it, or check the link" if has_time_service() else "enable systemd-timesyncd or chrony"
+    return Finding("warn", "clock", f"{format_time(now.wall)} is not synchronised; {fix}")
+
+
+def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: Path) -> Iterator[Finding]:
+    try:
+        if lacking := config.lacking(camera):
+            yield Finding("warn", "model", f"unconfigured: it only keeps pictures until it has {', '.join(lacking)}")
+        else:
+            yield from _device(config, camera, pipeline)
+    except UserError as error:
+        yield Finding("FAIL", "model", str(error))
+        camera = camera.model_copy(update={"roi": None})  # The camera can be tried all the same.
+    if plane := camera.geometry.plane if camera.geometry else None:
+        fit = (
+            "four always fit, so add a fifth to test them"
+            if plane.error_m is None
+            else f"fit within {plane.error_m:.2f} m"
+        )
+        yield Finding("ok", "ground_points", fit)
+    shot = current_shot(config.site, camera)
+    if shot is None:
+        yield Finding("warn", "camera", f"{camera.source_name} holds no pictures yet; make the camera upload one")
+        return
+    if shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
+        yield _upload_time(claimed_time(shot.file, shot.data, camera.timezone), path.stat().st_mtime, camera)
+    yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
+
+
+def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterator[Finding]:
+    model = pipeline.shelf.model(camera)
+    yield Finding("ok", "model", f"{model.name}, {model.variant} on {model.device}")
+    yield from (Finding("warn", "model", warning) for warning in model.warnings)
+    could_use_gpu = config.model_for(camera).device == "auto" and model.segmenter.manifest.kind not in CPU_ONLY
+    if model.device == "cpu" and could_use_gpu and gpu.gpu_is_fitted():
+        reason = unavailable("cuda") or "see the warnings above"
+        yield Finding("FAIL", "device", f'the GPU is unused: {reason}. To use the CPU, set device = "cpu"')
+
+
+def _upload_time(claimed: float | None, arrived: float, camera: CameraConfig) -> Finding:
+    if claimed is None:
+        return Finding("warn", "time", "uploads have no time in their names or EXIF, so arrival time is used")
+    if claimed < EARLIEST:
+        return Finding("warn", "time", "the camera's clock has reset, so arrival time is used; set it")
+    if abs(arrived - claimed) <= AHEAD_SECONDS:
+        return Finding("ok", "time", f"the newest upload was taken at {format_time(claimed)}")
+    gap = f"{abs(arrived - claimed) / 3600:.1f} h {'before' if claimed < arrived else 'after'} it arrived"
+    fix = f"check timezone ({camera.timezone}) and the camera's clock"
+    return Finding("warn", "time", f"the newest upload is dated {format_time(claimed)}, {gap}; {fix}")
+
+
+def _picture(outcome: Outcome, path: Path) -> Iterator[Finding]:
+    reading, measurement = outcome.reading, outcome.measurement
+    if reading.status not in ("ok", "unconfigured"):
+        yield Finding("warn" if reading.status == "dark" else "FAIL", "camera", f"{reading.status}: {reading.detail}")
+    picture, legend = outcome.jpeg(), "as the camera gave it"
+    if measurement and outcome.image is not None:
+        yield Finding("ok", "camera", f"{reading.width}x{reading.height}, coverage {measurement.coverage:.1%}")
+        picture, legend = encode_jpeg(draw_overlay(outcome.image, measurement)), LEGEND
+        recognised = recognised_share(measurement)
+        if recognised is not None and recognised < _LEAST_RECOGNISED:
+            yield Finding(
+                "warn",
+                "model",
+                f"it recognises only {recognised:.0%} of the catchment as water, trash or boom. It may be "
+                "blind here, which looks like an empty river; check roi, or train on this camera's frames",
+            )
+        if reading.barrier_visible is not None and reading.barrier_visible < _LEAST_BOOM:
+            seen = f"{reading.barrier_visible:.0%}"
+            yield Finding("warn", "barrier", f"a boom shows along only {seen} of the line; check the line")
+    if picture:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(picture)
+            yield Finding("ok", "picture", f"saved {path} ({legend})")
+        except OSError as error:
+            yield Finding("warn", "picture", f"cannot save {path}: {error.strerror}; use --overlays")
+
+
+def _broker(config: Config) -> Finding:
+    if not config.mqtt:
+        return Finding("warn", "broker", "there is no [mqtt] table, so readings are stored but not sent")
+    token, topic = uuid.uuid4().hex[:12], f"{config.mqtt.topic_prefix}/{config.site}/check"
+    link = Link(Broker(config.mqtt), f"interceptor-check-{token}")
+    try:
+        link.subscribe(topic)
+        started = time.monotonic()
+        link.publish(topic, f'{{"check":"{token}"}}')
+        while time.monotonic() - started < _ECHO_SECONDS:
+            for event in link.poll(0.2):
+                if isinstance(event, Ack) and not event.accepted:
+                    return Finding("FAIL", "broker", f"it denies {topic}: {event.reason}; mend its ACL")
+                if not isinstance(event, Ack) and token.encode() in event.payload:
+                    took = f"{(time.monotonic() - started) * 1000:.0f} ms"
+                    return Finding("ok", "broker", f"{config.mqtt.url}: round trip in {took}")
+    finally:
+        link.close()
+    return Finding("FAIL", "broker", f"a message on {topic} did not come back; its ACL must allow read and write")

@@ -1,0 +1,1 @@
+"""What any program needs of its computer: the clock, files, threads and systemd."""
