@@ -11,7 +11,7 @@ from benchmarks.paper.plan import SECTIONS, Plan
 from edge.cli.options import EXISTING, FILE, FOLDER
 from edge.errors import UserError
 from export.cli import KINDS, given, location_option, split_option, trash_class_option
-from export.extras import needs_extra
+from export.kinds.extras import needs_extra
 
 data_argument = click.argument("data", type=EXISTING)
 json_option = click.option("--json", "json_path", type=FILE, help="Also write the figures here.")
@@ -81,7 +81,7 @@ def speed(
         from benchmarks.speed.plain_scoring import race_scoring
         from benchmarks.speed.race import race, report
         from edge.segment.runtime import default_threads
-        from export.frames import spread
+        from export.labels.frames import spread
         from export.labels.reader import read_labels
 
         dataset = read_labels(data, trash_class)

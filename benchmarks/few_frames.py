@@ -19,10 +19,10 @@ from edge.capture.decode import Frame
 from edge.cli.options import EXISTING
 from edge.measure.geometry import Geometry
 from export.cli import trash_class_option
-from export.dense import train as dense
-from export.frames import spread
-from export.job import Job
+from export.kinds.dense import train as dense
+from export.kinds.job import Job
 from export.labels.dataset import Dataset
+from export.labels.frames import spread
 from export.labels.reader import read_labels
 from export.labels.sample import Sample
 

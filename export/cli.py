@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from edge.cli.options import EXISTING, FILE
-from export.defaults import TRAINERS
-from export.extras import needs_extra
+from export.kinds.defaults import TRAINERS
+from export.kinds.extras import needs_extra
 
 KINDS = tuple(TRAINERS)
 
@@ -48,9 +48,9 @@ def export(
     from edge.errors import UserError
 
     with needs_extra("export"):
-        from export.frames import load_frames
+        from export.kinds.yolov8.convert import Converter
+        from export.labels.frames import load_frames
         from export.package import check_output
-        from export.yolov8.convert import Converter
 
     cameras = load_config(config_path).cameras if config_path else ()
     check_output(output, source)
@@ -103,7 +103,7 @@ def train(
     with needs_extra("export"):
         from export.labels.reader import read_labels
         from export.package import check_output
-        from export.training import train_model
+        from export.train import train_model
 
         check_output(output, labels, Path(options["weights"] or labels))
         for text in train_model(read_labels(labels, trash_class), output, kind, split, locations, seed, given(options)):

@@ -15,11 +15,11 @@ from edge.errors import UserError
 from edge.segment.archive import open_archive
 from edge.segment.model import CPU_ONLY, load_model
 from edge.segment.runtime import InferenceError, unavailable
-from export.frames import spread
-from export.job import Job
+from export.kinds.job import Job
+from export.kinds.yolov8.finetune import finetune
+from export.labels.frames import spread
 from export.labels.reader import read_labels
-from export.verify import SOURCE_IOU, VARIANT_IOU, agreement
-from export.yolov8.finetune import finetune
+from export.verify.verifier import SOURCE_IOU, VARIANT_IOU, agreement
 from tests.support.labels import write_riptseg
 from tests.support.site import COMMAND
 from tests.support.tiny_models import write_tiny_models

@@ -20,7 +20,7 @@ import psutil
 
 from edge.capture.decode import encode_jpeg
 from edge.simulate.river import draw_river
-from export.colour import build_colour_model
+from export.kinds.colour import build_colour_model
 from tests.support.servers import Mosquitto
 from tests.support.site import Site
 from tests.support.troubles import UNSYNCHRONISED, YEAR, FakeClock, Line, fill_disk

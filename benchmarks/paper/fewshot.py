@@ -15,12 +15,12 @@ from edge.arrays import Array, Mask
 from edge.segment.kinds.persam import DEFAULT_MFS, PerSam
 from edge.segment.kinds.seggpt import DEFAULT_BMC, SegGpt
 from edge.segment.model import Model
-from export import forest
-from export.foundation.persam import PerSamBuilder
-from export.foundation.seggpt import SegGptBuilder
+from export.kinds import forest
+from export.kinds.foundation.persam import PerSamBuilder
+from export.kinds.foundation.seggpt import SegGptBuilder
+from export.kinds.prompts import Prompt, listed_candidates, training_candidates
 from export.labels.runs import Runs
 from export.labels.sample import Sample
-from export.prompts import Prompt, listed_candidates, training_candidates
 
 BMCS = (0.6, 0.8, 0.9, 0.97, 0.99, 0.999)
 """One for each grey level up to 5, then 7: cut-offs that mean the same level give the same mask."""

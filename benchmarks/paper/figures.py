@@ -18,9 +18,9 @@ from edge.capture.files import list_files
 from edge.capture.timestamps import time_in_name
 from edge.measure.overlay import BOOM, IN_SYSTEM, OUT_SYSTEM, Colour, tint
 from edge.reading import format_time
-from export.extras import WeightsUnavailable
-from export.frames import spread
+from export.kinds.extras import WeightsUnavailable
 from export.labels.dataset import Part
+from export.labels.frames import spread
 from export.labels.sample import Sample, measure_picture
 
 _COLOURS: dict[Part, Colour] = {"water": (120, 200, 255), "barrier": BOOM, "out": OUT_SYSTEM, "in": IN_SYSTEM}

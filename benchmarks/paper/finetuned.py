@@ -19,13 +19,13 @@ from edge.measure.geometry import BarrierRule
 from edge.segment.archive import open_archive
 from edge.segment.manifest import Manifest
 from edge.segment.model import load_model
-from export.dense import train as dense
-from export.extras import WeightsUnavailable
+from export.kinds.dense import train as dense
+from export.kinds.extras import WeightsUnavailable
+from export.kinds.yolov8 import finetune
+from export.kinds.yolov8.convert import Converter
 from export.labels.dataset import TRASH
 from export.labels.sample import Sample
 from export.package import Draft
-from export.yolov8 import finetune
-from export.yolov8.convert import Converter
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from export.defaults import PAPER_EPOCHS, PAPER_MATCHER, PAPER_SAM, PAPER_SEGGPT, PAPER_SIZE, PAPER_WEIGHTS
-from export.dense.recipe import MOST_STEPS
+from export.kinds.defaults import PAPER_EPOCHS, PAPER_MATCHER, PAPER_SAM, PAPER_SEGGPT, PAPER_SIZE, PAPER_WEIGHTS
+from export.kinds.dense.recipe import MOST_STEPS
 
 FEW_SHOT = ("forest", "seggpt", "persam", "persam-f")
 FINETUNED = ("yolov8", "dense")

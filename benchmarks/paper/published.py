@@ -4,8 +4,8 @@ import csv
 from functools import cache
 from importlib import resources
 
+from export.kinds.prompts import RIPTSEG_PROMPTS
 from export.labels.dataset import Dataset
-from export.prompts import RIPTSEG_PROMPTS
 
 RIPTSEG_FRAMES, RIPTSEG_MASKS = 300, 4387
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tqdm import tqdm
 
 from benchmarks.paper.study import Result, Row, Study
-from export.extras import WeightsUnavailable
+from export.kinds.extras import WeightsUnavailable
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from benchmarks.sites import site_geometries
 from edge.arrays import Array, Mask
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
-from export.frames import spread
-from export.job import Job
+from export.kinds.job import Job
 from export.labels.dataset import Dataset, Split
+from export.labels.frames import spread
 from export.labels.runs import Runs
 from export.labels.sample import Sample
 

@@ -41,12 +41,12 @@ class Original:
 
         device = "cuda" if torch.cuda.is_available() else "cpu"
         if kind == "seggpt":
-            from export.foundation.seggpt import TorchSegGpt, load_seggpt
+            from export.kinds.foundation.seggpt import TorchSegGpt, load_seggpt
 
             self._segmenter = TorchSegGpt(engine, load_seggpt(source).to(device))
         else:
             from edge.segment.kinds.persam import PerSam
-            from export.foundation.sam import TorchSam
+            from export.kinds.foundation.sam import TorchSam
 
             sam = TorchSam(source)
             sam.model.to(device)
@@ -82,7 +82,7 @@ def original_of(model: Path, dataset: Dataset, sites: Mapping[str, Geometry]) ->
         return []
     library = "scikit-learn" if manifest.kind == "forest" else "torch"
     if manifest.kind == "forest":
-        from export.forest import fit_forest
+        from export.kinds.forest import fit_forest
 
         samples = [sample for sample in dataset.samples if sample.digest in manifest.trained_on.frames]
         if len(samples) < len(manifest.trained_on.frames):

@@ -20,8 +20,8 @@ from edge.arrays import fit
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.segment.archive import open_archive
-from export.frames import spread
 from export.labels.dataset import Dataset
+from export.labels.frames import spread
 from export.labels.sample import Sample
 
 log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ def _contenders(
     models = list(models)
     if checkpoint:
         from benchmarks.speed.ultralytics_peer import ultralytics_contenders
-        from export.yolov8.convert import Converter
+        from export.kinds.yolov8.convert import Converter
 
         given = [open_archive(model).manifest for model in models]
         twin = next((manifest for manifest in given if manifest and manifest.kind == "yolov8"), None)

@@ -24,7 +24,7 @@ from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.segment.classes import Role, find_roles
 from edge.segment.manifest import Manifest
-from export.yolov8.checkpoint import export_as, load_checkpoint, predict
+from export.kinds.yolov8.checkpoint import export_as, load_checkpoint, predict
 
 # OpenVINO and NNCF report their use unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]

@@ -12,7 +12,7 @@ from edge.arrays import area, iou
 from edge.errors import UserError
 from edge.measure.layout import downstream_axis, lay_out
 from edge.segment.manifest import Manifest, Training
-from export.colour import CLASSES
+from export.kinds.colour import CLASSES
 from export.labels.reader import read_labels
 from export.package import Draft
 from tests.support.site import COLOUR_MODEL, interceptor, png

@@ -10,8 +10,8 @@ from benchmarks.paper.published import RIPTSEG_MASKS, is_riptseg
 from benchmarks.paper.run import describe_cost, run_paper
 from benchmarks.speed.race import race, report
 from edge.segment.runtime import Session
+from export.kinds.prompts import RIPTSEG_PROMPTS, listed_candidates
 from export.labels.reader import read_labels
-from export.prompts import RIPTSEG_PROMPTS, listed_candidates
 from tests.support.checkpoints import untrained
 from tests.support.labels import write_riptseg
 from tests.support.site import COLOUR_MODEL

@@ -21,7 +21,7 @@ from edge.segment.classes import find_roles
 from edge.segment.manifest import Manifest, Variant
 from edge.segment.model import load_model
 from edge.simulate.river import BOOM, TRASH
-from export.colour import CLASSES, build_colour_model
+from export.kinds.colour import CLASSES, build_colour_model
 from export.package import Draft
 from tests.support.site import COLOUR_MODEL, painted, png, river_jpeg
 

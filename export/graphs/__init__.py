@@ -1,0 +1,1 @@
+"""Making ONNX graphs, and making them faster."""

@@ -1,0 +1,128 @@
+"""The `persam` and `persam-f` kinds: SAM's graphs, and a target learned from a few masks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from torch.nn import functional
+
+from edge.arrays import Array, Box, Mask, cut_out, fit, size_of
+from edge.segment.kinds.persam import (
+    DEFAULT_MFS,
+    EMBEDDING,
+    POSITIVE,
+    SCALE_WEIGHTS,
+    TARGET,
+    PerSam,
+    Sam,
+    similarity_map,
+)
+from edge.segment.manifest import Manifest
+from edge.segment.runtime import Engine
+from export.kinds.defaults import PAPER_SAM
+from export.kinds.foundation import variants
+from export.kinds.foundation.sam import TorchSam, sam_graphs
+from export.kinds.job import Job
+from export.kinds.prompts import Prompt, choose_prompts
+from export.package import Draft, EngineType
+
+EPOCHS = 1000
+
+
+def train(
+    job: Job,
+    *,
+    kind: str,
+    encoder: str = PAPER_SAM,
+    prompt: Sequence[str] = (),
+    prompts: int = 1,
+    masks: int | None = None,
+    mfs: float = DEFAULT_MFS,
+    epochs: int = EPOCHS,
+) -> Draft:
+    chosen, builder = choose_prompts(job, prompt, prompts, masks), PerSamBuilder(encoder)
+    draft = builder.draft(job, kind, chosen, mfs, epochs)
+    source = PerSam(draft.engine(), builder.source)
+    images = job.images(builder.source.size, variants.FRAMES)
+    return variants.finish(draft, "encoder", images, lambda image: source.segment(image, Box.whole(image)).trash)
+
+
+@dataclass(frozen=True, eq=False)
+class _Example:
+    features: Array
+    mask: Mask
+
+
+class PerSamBuilder:
+    def __init__(self, encoder: str, engine_type: EngineType = Engine) -> None:
+        self.source, self._name, self._engine_type = TorchSam(encoder), encoder, engine_type
+
+    def draft(self, job: Job, kind: str, prompts: Sequence[Prompt], mfs: float, epochs: int = EPOCHS) -> Draft:
+        size, examples = self.source.size, []
+        record = job.record(self._name, [prompt.sample for prompt in prompts])
+        manifest = Manifest(kind=kind, classes=["trash"], size=size, settings={"mfs": mfs}, trained_on=record)
+        draft = Draft(manifest, dict(self._graphs), self._engine_type)
+        sam = Sam(draft.engine())
+        for prompt in prompts:
+            size_wh = fit(prompt.sample.size_wh, (size, size))
+            features = sam.encode(prompt.sample.pixels(size_wh))
+            examples += [_Example(features, runs.resized(size_wh).to_mask()) for runs in prompt.masks]
+        pooled = np.array([_pool(example, size, with_max=kind == "persam-f") for example in examples])
+        target = (pooled / np.linalg.norm(pooled, axis=1, keepdims=True)).mean(0)
+        draft.add_array(TARGET, target)
+        draft.add_array(EMBEDDING, pooled.mean(0))
+        if kind == "persam-f":
+            draft.add_array(SCALE_WEIGHTS, _fit_scales(sam, examples, target, epochs))
+        return draft
+
+    @cached_property
+    def _graphs(self) -> dict[str, bytes]:
+        return sam_graphs(self.source)
+
+
+def _pool(example: _Example, size: int, *, with_max: bool) -> Array:
+    """One feature for a mask, from the cells that it covers."""
+    square = cut_out(example.mask.astype(np.float32), Box(0, 0, size, size), 0)
+    cells_wh = example.features.shape[:1:-1]
+    chosen = cv2.resize(square, cells_wh) > 0
+    if not chosen.any():  # A patch so small that it misses the middle of every cell.
+        share = cv2.resize(square, cells_wh, interpolation=cv2.INTER_AREA)
+        chosen = share == share.max()
+    features = example.features[0][:, chosen]
+    return np.asarray((features.mean(1) + features.max(1)) / 2 if with_max else features.mean(1))
+
+
+def _fit_scales(sam: Sam, examples: Sequence[_Example], target: Array, epochs: int) -> Array:
+    """The three scales' weights, of which two are free. The decoder's output does not depend on them."""
+    pairs = []
+    for example in examples:
+        _, _, _, (x, y) = cv2.minMaxLoc(similarity_map(example.features, target, size_of(example.mask), sam.size))
+        scales = sam.decode(example.features, [(x, y, POSITIVE)])[0][1:]
+        # At the logits' own resolution, with each cell's share of the mask as its truth.
+        cells_wh = fit(size_of(example.mask), scales.shape[1:])
+        truth = cv2.resize(example.mask.astype(np.float32), cells_wh, interpolation=cv2.INTER_AREA)
+        pairs.append((torch.tensor(scales[:, : cells_wh[1], : cells_wh[0]]).flatten(1), torch.tensor(truth).ravel()))
+    free = torch.full((2,), 1 / 3, requires_grad=True)
+    optimiser = torch.optim.AdamW([free], lr=1e-3, eps=1e-4)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, epochs)
+    for logits, share in pairs * epochs:
+        optimiser.zero_grad()
+        _dice_and_focal(_all_three(free) @ logits, share).backward()
+        optimiser.step()
+        schedule.step()
+    return _all_three(free).detach().numpy()
+
+
+def _all_three(free: torch.Tensor) -> torch.Tensor:
+    return torch.cat([1 - free.sum(0, keepdim=True), free])
+
+
+def _dice_and_focal(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    chance = logits.sigmoid()
+    dice = 1 - (2 * chance @ truth + 1) / (chance.sum() + truth.sum() + 1)
+    missed = 0.25 * truth * (1 - chance) ** 2 * functional.softplus(-logits)
+    invented = 0.75 * (1 - truth) * chance**2 * functional.softplus(logits)
+    return dice + (missed + invented).mean()

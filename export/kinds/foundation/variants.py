@@ -1,0 +1,45 @@
+"""Verifying a transformer's draft, and trying its heavy graph at lower precision."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import onnx
+from onnxruntime import quantization
+
+from edge.arrays import Mask, Rgb
+from export.graphs.convert import is_large, to_half
+from export.graphs.quantise import quietly
+from export.package import Draft
+from export.verify.verifier import Trial
+
+FRAMES = 5
+"""Few, because each takes seconds on a CPU."""
+
+
+def finish(draft: Draft, role: str, images: Sequence[Rgb], reference: Callable[[Rgb], Mask]) -> Draft:
+    trial = Trial(draft, images, source_frames=2)
+    if trial.check_source(reference):
+        trial.try_variant("int8", lambda _: {role: _int8(draft.graph(role))}, calibrates=False)
+        trial.try_variant("fp16", lambda _: {role: to_half(draft.graph(role), _is_input)}, calibrates=False)
+    trial.add_probe(sides=())
+    return draft
+
+
+def _is_input(node: onnx.NodeProto) -> bool:
+    return node.name.count("/") == 1
+
+
+def _int8(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Only the products with weights, scaled afresh for each frame: a transformer's ranges vary too much."""
+    with tempfile.TemporaryDirectory() as folder, quietly():
+        path = Path(folder, "int8.onnx")
+        quantization.quantize_dynamic(
+            graph,
+            path,
+            op_types_to_quantize=["MatMul"],
+            nodes_to_exclude=[node.name for node in graph.graph.node if "/MatMul_" in node.name],
+            per_channel=True,
+            use_external_data_format=is_large(graph),
+        )
+        return onnx.load(path)

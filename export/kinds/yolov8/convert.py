@@ -1,0 +1,121 @@
+"""From a checkpoint to a verified model file."""
+
+import copy
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import onnx
+import torch
+from onnx import TensorProto, helper
+
+from edge.arrays import Box, Mask, Rgb, cut_out, size_of
+from edge.errors import UserError
+from edge.measure.geometry import Geometry
+from edge.segment.classes import find_roles
+from edge.segment.kinds.yolov8 import CHANNELS_LAST, PADDING_GREY, SETTINGS, WANTED
+from edge.segment.manifest import DEFAULT_MARGIN, Manifest, Training
+from edge.segment.model import load_model
+from edge.system.files import replacing
+from export.graphs.convert import OPSET, to_graph, to_half
+from export.graphs.quantise import quantise
+from export.kinds.yolov8.checkpoint import class_names, export_as, load_checkpoint, predict, training_arguments
+from export.kinds.yolov8.lean import LeanYolo
+from export.labels.frames import simulated_frames
+from export.package import Draft
+from export.verify import verifier as verify
+from export.verify.margin import measure_margin
+
+
+class Converter:
+    def __init__(
+        self, checkpoint: Path, trash_class: str | None = None, size: int | None = None, *, infrared: bool = False
+    ) -> None:
+        self._yolo = yolo = load_checkpoint(checkpoint)
+        arguments, stride = training_arguments(yolo), max(int(yolo.model.stride.max()), 32)
+        trained_at = arguments.get("imgsz") or 1280
+        size = size or (max(trained_at) if isinstance(trained_at, list | tuple) else int(trained_at))
+        split = re.search(r"split_\d+_\d+", f"{arguments.get('name')} {arguments.get('data')}")
+        self.manifest = Manifest(
+            kind="yolov8",
+            classes=class_names(yolo),
+            trash_class=trash_class,
+            size=size + -size % stride,
+            margin=DEFAULT_MARGIN,
+            settings=SETTINGS | {"stride": stride},
+            trained_on=Training(source=checkpoint.name, split=split and split[0], infrared=infrared),
+        )
+        self._keep_float = partial(_is_decoding, head=len(yolo.model.model) - 1)
+        try:
+            self._roles = find_roles(self.manifest.classes, trash_class)
+        except UserError as error:
+            raise UserError(f"{checkpoint}: {error}") from None
+
+    def write_plain(self, path: Path, images: Sequence[Rgb]) -> None:
+        """An ordinary Ultralytics ONNX, for other tools as well as ours."""
+        with tempfile.TemporaryDirectory() as folder, replacing(path) as scratch:
+            shutil.copyfile(self._export(Path(folder)), scratch)
+            verify.against_source(load_model(scratch, "cpu"), self._reference, self._or_simulated(images))
+
+    def convert(self, images: Sequence[Rgb], regions: Sequence[Geometry] = (), *, quick: bool = False) -> Draft:
+        """`images` are at the model's scale. Without any, or if `quick`, there is only the full-precision variant."""
+        with tempfile.TemporaryDirectory() as folder:
+            plain = onnx.load(self._export(Path(folder)))
+        draft = Draft(self.manifest, {"fp32/model.onnx": _taking_bytes(plain).SerializeToString()})
+        trial = verify.Trial(draft, self._or_simulated(images))
+        if trial.check_source(self._reference) and images and not quick:
+            trial.try_variant("fp16", lambda _: {"model": to_half(plain, self._keep_float)})
+            trial.try_variant("int8", self._int8)
+            measure_margin(trial, regions)
+        trial.add_probe()
+        return draft
+
+    def _export(self, folder: Path) -> Path:
+        return export_as(self._yolo, folder, format="onnx", dynamic=True, imgsz=self.manifest.size, opset=OPSET)
+
+    def _or_simulated(self, images: Sequence[Rgb]) -> Sequence[Rgb]:
+        return images or simulated_frames(self.manifest.size)
+
+    def _reference(self, image: Rgb) -> Mask:
+        bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+        return predict(self._yolo, bgr, self._roles, size_of(image), imgsz=self.manifest.size, device="cpu").trash
+
+    def _int8(self, calibration: Sequence[Rgb]) -> dict[str, onnx.ModelProto]:
+        stride = int(self.manifest.settings["stride"])
+        padded = (cut_out(image, Box.whole(image).snapped(stride), PADDING_GREY) for image in calibration)
+        batches = [cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)[None] for image in padded]
+        network: Any = copy.deepcopy(self._yolo.model).cpu().float().fuse(verbose=False)
+        with torch.no_grad():
+            lean = LeanYolo(network, SETTINGS["confidence"])
+        axes = {"images": {1: "height", 2: "width"}, "found": {2: "anchors"}, CHANNELS_LAST: {1: "h", 2: "w"}}
+        wanted = torch.ones(len(self._roles))
+        graph = to_graph(
+            lean, {"images": torch.from_numpy(batches[0]), WANTED: wanted}, ["found", CHANNELS_LAST, "covered"], axes
+        )
+        return {"model": quantise(graph, batches, self._keep_float, {WANTED: wanted.numpy()})}
+
+
+def _taking_bytes(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Take (1, H, W, 3) uint8, a quarter of the bytes to copy to a GPU. Edits the graph in place."""
+    for node in graph.graph.node:
+        node.input[:] = ["scaled" if name == "images" else name for name in node.input]
+    steps = [
+        helper.make_node("Cast", ["images"], ["floats"], "take/Cast", to=TensorProto.FLOAT),
+        helper.make_node("Transpose", ["floats"], ["planes"], "take/Transpose", perm=[0, 3, 1, 2]),
+        helper.make_node("Div", ["planes", "white"], ["scaled"], "take/Div"),
+    ]
+    for index, step in enumerate(steps):
+        graph.graph.node.insert(index, step)
+    graph.graph.initializer.append(helper.make_tensor("white", TensorProto.FLOAT, [], [255]))
+    graph.graph.input[0].CopyFrom(helper.make_tensor_value_info("images", TensorProto.UINT8, [1, "height", "width", 3]))
+    return graph
+
+
+def _is_decoding(node: onnx.NodeProto, head: int) -> bool:
+    """The head's own arithmetic, which turns its branches into boxes and scores. It needs full precision."""
+    return bool(re.fullmatch(rf"(/network)?/model\.{head}/(dfl/.*|unquantised.*|[^/]+)", node.name))

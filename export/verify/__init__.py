@@ -1,0 +1,1 @@
+"""Proving a model before it is written, and scoring it afterwards."""
