@@ -14,7 +14,7 @@ from benchmarks.protocols import Deployed
 from benchmarks.scoring import Scorer
 from benchmarks.sites import site_geometries
 from benchmarks.tables import cell
-from edge.arrays import Box, area, resize_mask
+from edge.arrays import Rect, area, resize_mask
 from edge.capture.decode import Frame
 from edge.cli.options import EXISTING
 from edge.measure.geometry import Geometry
@@ -74,7 +74,7 @@ def boxes(data: Path, model: Path, day: str) -> None:
     with (data / "boxes.csv").open() as file:
         for row in (row for row in csv.DictReader(file) if day in row["filename"]):
             by_frame[data / "frames" / row["filename"]].append(
-                Box(*(int(float(row[key])) for key in ("xmin", "ymin", "xmax", "ymax")))
+                Rect(*(int(float(row[key])) for key in ("xmin", "ymin", "xmax", "ymax")))
             )
     predict = Deployed(model, {path.stem[-4:]: region for path in by_frame})
     touched, outside, total = [], 0, 0
@@ -84,12 +84,12 @@ def boxes(data: Path, model: Path, day: str) -> None:
             continue
         found, inner = (
             resize_mask(mask, (width, height)),
-            Box(round(0.08 * width), round(0.3 * height), round(0.85 * width), height),
+            Rect(round(0.08 * width), round(0.3 * height), round(0.85 * width), height),
         )
         touched += [found[box.slices].any() for box in by_frame[path] if box.within(inner) == box]
         total += area(found)
         for box in by_frame[path]:
-            found[box.within(Box.whole(found)).slices] = False
+            found[box.within(Rect.whole(found)).slices] = False
         outside += area(found)
     click.echo(
         f"{sum(touched)} of {len(touched)} boxes touched; {outside / max(total, 1):.0%} of the area is outside any"

@@ -14,7 +14,7 @@ Mask = Array
 SizeWH = tuple[int, int]
 
 
-class Box(NamedTuple):
+class Rect(NamedTuple):
     """Pixel bounds. `right` and `bottom` are exclusive."""
 
     left: int
@@ -23,12 +23,12 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, mask: Mask) -> Box:
+    def around(cls, mask: Mask) -> Rect:
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         return cls(x, y, x + width, y + height)
 
     @classmethod
-    def whole(cls, image: Array) -> Box:
+    def whole(cls, image: Array) -> Rect:
         return cls(0, 0, *size_of(image))
 
     @property
@@ -43,24 +43,24 @@ class Box(NamedTuple):
     def empty(self) -> bool:
         return self.right <= self.left or self.bottom <= self.top
 
-    def grown(self, margin: int) -> Box:
-        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+    def grown(self, margin: int) -> Rect:
+        return Rect(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def moved(self, dx: int, dy: int) -> Box:
-        return Box(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
+    def moved(self, dx: int, dy: int) -> Rect:
+        return Rect(self.left + dx, self.top + dy, self.right + dx, self.bottom + dy)
 
-    def within(self, other: Box) -> Box:
-        return Box(
+    def within(self, other: Rect) -> Rect:
+        return Rect(
             max(self.left, other.left),
             max(self.top, other.top),
             min(self.right, other.right),
             min(self.bottom, other.bottom),
         )
 
-    def snapped(self, step: int) -> Box:
-        """The smallest box around this one whose edges are multiples of `step`."""
+    def snapped(self, step: int) -> Rect:
+        """The smallest rectangle around this one whose edges are multiples of `step`."""
         left, top, right, bottom = self
-        return Box(left - left % step, top - top % step, right + -right % step, bottom + -bottom % step)
+        return Rect(left - left % step, top - top % step, right + -right % step, bottom + -bottom % step)
 
 
 def size_of(image: Array) -> SizeWH:
@@ -77,10 +77,10 @@ def at_most(size_wh: SizeWH, longest: int) -> SizeWH:
     return size_wh if max(size_wh) <= longest else fit(size_wh, (longest, longest))
 
 
-def cut_out(image: Rgb, box: Box, fill: int) -> Rgb:
-    """Copy a box out of an image, with grey level `fill` where the box overhangs it."""
-    inside = box.within(Box.whole(image))
-    overhang = (inside.top - box.top, box.bottom - inside.bottom, inside.left - box.left, box.right - inside.right)
+def cut_out(image: Rgb, rect: Rect, fill: int) -> Rgb:
+    """Copy a rectangle out of an image, with brightness `fill` where it overhangs."""
+    inside = rect.within(Rect.whole(image))
+    overhang = (inside.top - rect.top, rect.bottom - inside.bottom, inside.left - rect.left, rect.right - inside.right)
     return cv2.copyMakeBorder(image[inside.slices], *overhang, cv2.BORDER_CONSTANT, value=(fill,) * 3)
 
 

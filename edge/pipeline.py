@@ -43,7 +43,7 @@ def measure_frame(
         check(Thumbnail.of(image, frame.size_wh))
     layout = layout_on(size_of(image))
     # The centroid rule weighs whole instances, so it needs the whole frame.
-    found = model.segment(image, None if layout.rule == "centroid" else layout.box, water=water)
+    found = model.segment(image, None if layout.rule == "centroid" else layout.rect, water=water)
     return image, measure(found, layout, frame.size_wh)
 
 
@@ -63,7 +63,7 @@ class Outcome:
 
     def marks(self) -> bytes | None:
         """What to draw over it."""
-        return Marks.of(self.measurement).pack(self.measurement.layout.box) if self.measurement else None
+        return Marks.of(self.measurement).pack(self.measurement.layout.rect) if self.measurement else None
 
 
 class Pipeline:

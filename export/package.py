@@ -17,11 +17,11 @@ from edge.errors import UserError
 from edge.segment.archive import MANIFEST, Archive
 from edge.segment.manifest import Manifest, Precision, Variant
 from edge.segment.model import Model, start
-from edge.segment.runtime import Engine, Provider
+from edge.segment.runtime import Provider, Runtime
 from edge.system.files import replacing
 from export.labels.sample import Sample
 
-EngineType = Callable[[Archive, Precision, Provider], Engine]
+RuntimeType = Callable[[Archive, Precision, Provider], Runtime]
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Draft:
 
     manifest: Manifest
     members: dict[str, bytes] = field(default_factory=dict)
-    engine_type: EngineType = Engine
+    runtime_type: RuntimeType = Runtime
     rehearsal: tuple[Model, Sequence[Sample]] | None = None
     """The model as it stood before it had seen these frames, which it went on to learn from."""
 
@@ -55,11 +55,11 @@ class Draft:
                 Path(folder, name).write_bytes(self.members.get(f"fp32/{name}", b""))
             return onnx.load(Path(folder, f"{role}.onnx"))
 
-    def engine(self, precision: Precision = "fp32") -> Engine:
-        return self.engine_type(Archive(self.manifest, self.members), precision, "cpu")
+    def runtime(self, precision: Precision = "fp32") -> Runtime:
+        return self.runtime_type(Archive(self.manifest, self.members), precision, "cpu")
 
     def start(self, precision: Precision = "fp32") -> Model:
-        return start(self.engine(precision))
+        return start(self.runtime(precision))
 
     def write(self, path: Path) -> None:
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:

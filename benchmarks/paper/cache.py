@@ -13,7 +13,7 @@ import numpy as np
 from edge.arrays import Array
 from edge.segment.archive import Archive
 from edge.segment.manifest import Precision
-from edge.segment.runtime import Engine, Provider, Session, unavailable
+from edge.segment.runtime import Provider, Runtime, Session, unavailable
 from edge.system.files import replacing
 
 _SHARED_ROLES = ("encoder", "matcher")
@@ -48,23 +48,23 @@ class Cache:
             (np.savez if value.ndim > 2 else np.savez_compressed)(scratch, value=value, seconds=seconds)
         return value, seconds
 
-    def engine(self, archive: Archive, precision: Precision, provider: Provider) -> Engine:
+    def runtime(self, archive: Archive, precision: Precision, provider: Provider) -> Runtime:
         """For drafts that differ only in their prompts: they share sessions, on a GPU if there is one."""
-        return _SharingEngine(archive, precision, "cpu" if unavailable("cuda") else "cuda", cache=self)
+        return _SharingRuntime(archive, precision, "cpu" if unavailable("cuda") else "cuda", cache=self)
 
-    def session(self, engine: Engine, role: str) -> Session:
-        graph = engine.archive.members[f"fp32/{role}.onnx"]
+    def session(self, runtime: Runtime, role: str) -> Session:
+        graph = runtime.archive.members[f"fp32/{role}.onnx"]
         if id(graph) not in self._sessions:
-            session = Session(engine, role, None)
+            session = Session(runtime, role, None)
             if role in _SHARED_ROLES:
-                weights = engine.archive.members.get(f"fp32/{role}.onnx.data", graph)
+                weights = runtime.archive.members.get(f"fp32/{role}.onnx.data", graph)
                 session = cast(Session, _Remembering(session, hashlib.sha256(weights).hexdigest(), self))
             self._sessions[id(graph)] = (graph, session)  # The graph is held, so that its id stays its own.
         return self._sessions[id(graph)][1]
 
 
 @dataclass(frozen=True)
-class _SharingEngine(Engine):
+class _SharingRuntime(Runtime):
     cache: Cache | None = None
 
     def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> Session:

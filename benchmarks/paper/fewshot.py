@@ -40,9 +40,9 @@ class Setting:
 
 class FewShot:
     def __init__(self, study: Study) -> None:
-        self._study, plan, engine = study, study.plan, study.cache.engine
-        self._sam = once(lambda: PerSamBuilder(plan.sam, engine))
-        self._seggpt = once(lambda: SegGptBuilder(plan.seggpt, plan.matcher, engine))
+        self._study, plan, runtime = study, study.plan, study.cache.runtime
+        self._sam = once(lambda: PerSamBuilder(plan.sam, runtime))
+        self._seggpt = once(lambda: SegGptBuilder(plan.seggpt, plan.matcher, runtime))
         self._model = lru_cache(maxsize=1)(self._build)
         self.candidates, self.best = cache(self._candidates), cache(self._best)
 

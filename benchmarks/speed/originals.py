@@ -9,14 +9,14 @@ import joblib
 import numpy as np
 
 from benchmarks.speed.runner import Contender
-from edge.arrays import Box, Mask, size_of
+from edge.arrays import Mask, Rect, size_of
 from edge.errors import UserError
 from edge.measure.coverage import measure
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.segment.archive import open_archive
 from edge.segment.result import Segmentation
-from edge.segment.runtime import Engine, Session
+from edge.segment.runtime import Runtime, Session
 from export.labels.dataset import Dataset
 
 
@@ -24,18 +24,18 @@ class Original:
     """The same prompts, scale, crop and barrier rule as ours, around the source library's own inference."""
 
     def __init__(self, model: Path, sites: Mapping[str, Geometry], threads: int, forest: Any = None) -> None:
-        engine = _WithoutGraphs(open_archive(model), "fp32", "cpu")
+        runtime = _WithoutGraphs(open_archive(model), "fp32", "cpu")
         self._sites, self._forest, kind, source = (
             sites,
             forest,
-            engine.manifest.kind,
-            engine.manifest.trained_on.source,
+            runtime.manifest.kind,
+            runtime.manifest.trained_on.source,
         )
         self._segmenter: Any
         if kind == "forest":
             from edge.segment.kinds.forest import Forest
 
-            forest.n_jobs, self._segmenter = threads, Forest(engine)
+            forest.n_jobs, self._segmenter = threads, Forest(runtime)
             return
         import torch
 
@@ -43,14 +43,14 @@ class Original:
         if kind == "seggpt":
             from export.kinds.foundation.seggpt import TorchSegGpt, load_seggpt
 
-            self._segmenter = TorchSegGpt(engine, load_seggpt(source).to(device))
+            self._segmenter = TorchSegGpt(runtime, load_seggpt(source).to(device))
         else:
             from edge.segment.kinds.persam import PerSam
             from export.kinds.foundation.sam import TorchSam
 
             sam = TorchSam(source)
             sam.model.to(device)
-            self._segmenter = PerSam(engine, sam)
+            self._segmenter = PerSam(runtime, sam)
 
     def __call__(self, location: str, data: bytes) -> Mask:
         frame = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
@@ -58,7 +58,7 @@ class Original:
         image = cv2.resize(frame, self._segmenter.grid_wh(size_of(frame)), interpolation=cv2.INTER_AREA)
         layout = lay_out(self._sites[location], size_of(image))
         if self._forest is None:
-            found = self._segmenter.segment(image, Box.whole(image))
+            found = self._segmenter.segment(image, Rect.whole(image))
         else:
             labels = np.full(image.shape[:2], -1, np.int8)
             with joblib.parallel_config("threading"):  # Its default gives a child process only one core.
@@ -67,7 +67,7 @@ class Original:
         return measure(found, layout, size_of(frame)).in_system
 
 
-class _WithoutGraphs(Engine):
+class _WithoutGraphs(Runtime):
     """So that the peer pays neither time nor memory for our graphs, but for the small one that matches prompts."""
 
     def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> Session:

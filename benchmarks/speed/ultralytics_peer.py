@@ -17,7 +17,7 @@ import yaml
 from ultralytics import YOLO
 
 from benchmarks.speed.runner import Contender
-from edge.arrays import Box, Mask, Rgb, SizeWH, fit, size_of
+from edge.arrays import Mask, Rect, Rgb, SizeWH, fit, size_of
 from edge.capture.decode import encode_jpeg
 from edge.measure.coverage import measure
 from edge.measure.geometry import Geometry
@@ -68,7 +68,7 @@ def ultralytics_contenders(
     checkpoint: Path, manifest: Manifest, images: Sequence[Rgb], sites: Mapping[str, Geometry], folder: Path
 ) -> list[Contender]:
     """`images` are at the model's scale, and calibrate INT8."""
-    size_wh = Box(0, 0, *np.max([size_of(image) for image in images], axis=0).tolist()).snapped(32).size_wh
+    size_wh = Rect(0, 0, *np.max([size_of(image) for image in images], axis=0).tolist()).snapped(32).size_wh
     (folder / "images").mkdir()
     for index, image in enumerate(images):
         (folder / f"images/{index}.jpg").write_bytes(encode_jpeg(image, 95))

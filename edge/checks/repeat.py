@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.arrays import Box, Mask, area
+from edge.arrays import Mask, Rect, area
 from edge.checks.thumbnail import Thumbnail
 
 _BAND = 8
@@ -27,7 +27,7 @@ def is_repeat(thumbnail: Thumbnail, last: Thumbnail, region: Mask) -> bool:
     edge = len(changed) // _BAND
     changed[:edge] = changed[len(changed) - edge :] = False
     # A clock may also sit further in, as one line of text, but over the water a change is a change.
-    if changed.any() and (area(changed & region) or Box.around(changed).size_wh[1] > edge):
+    if changed.any() and (area(changed & region) or Rect.around(changed).size_wh[1] > edge):
         return False
     # On calm water nothing may pass the limit, but ripples and noise still move most pixels a little.
     return float(np.minimum(difference, _RECODING).mean()) < _STILL

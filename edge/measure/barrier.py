@@ -72,9 +72,9 @@ def upstream_by_centroid(found: Segmentation, downstream_xy: tuple[int, int]) ->
         return found.trash
     limit = _centroid(found.barrier) @ downstream_xy
     kept = np.zeros_like(found.trash)
-    for box, mask in found.trash_instances():
-        if (_centroid(mask) + np.array(box[:2])) @ downstream_xy <= limit:
-            kept[box.slices] |= mask
+    for rect, mask in found.trash_instances():
+        if (_centroid(mask) + np.array(rect[:2])) @ downstream_xy <= limit:
+            kept[rect.slices] |= mask
     return kept
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from edge.arrays import Array, Box, Mask, SizeWH, area
+from edge.arrays import Array, Mask, Rect, SizeWH, area
 from edge.measure.geometry import BarrierRule, Geometry
 
 STATION_PX = 4
@@ -48,8 +48,8 @@ class Layout:
     pixel_m2: Array | None = None
 
     @cached_property
-    def box(self) -> Box:
-        return Box.around(self.region)
+    def rect(self) -> Rect:
+        return Rect.around(self.region)
 
     @cached_property
     def catchment_px(self) -> int:
@@ -98,19 +98,19 @@ def downstream_axis(geometry: Geometry, size_wh: SizeWH) -> tuple[int, int]:
     return (int(np.sign(-dy)), 0) if abs(dy) > abs(dx) else (0, int(np.sign(dx)))
 
 
-def _bounds(points: Array, reach: int) -> Box:
-    return Box(*map(int, np.floor(points.min(0))), *map(int, np.ceil(points.max(0)))).grown(reach)
+def _bounds(points: Array, reach: int) -> Rect:
+    return Rect(*map(int, np.floor(points.min(0))), *map(int, np.ceil(points.max(0)))).grown(reach)
 
 
 def _band(layout: Layout, line: Array) -> Band:
     reach = layout.reach
-    box = _bounds(line, reach).within(layout.box)
-    distance = np.full(box.size_wh[::-1], np.inf, np.float32)
+    rect = _bounds(line, reach).within(layout.rect)
+    distance = np.full(rect.size_wh[::-1], np.inf, np.float32)
     along = np.zeros_like(distance)
     lengths = np.linalg.norm(np.diff(line, axis=0), axis=1)
     starts = np.r_[0, lengths.cumsum()]
     for index, length in enumerate(lengths.tolist()):
-        near = _bounds(line[index : index + 2], reach).within(box)
+        near = _bounds(line[index : index + 2], reach).within(rect)
         if near.empty:
             continue
         (x0, y0), (ux, uy) = line[index].tolist(), ((line[index + 1] - line[index]) / length).tolist()
@@ -118,15 +118,15 @@ def _band(layout: Layout, line: Array) -> Band:
         y = np.arange(near.top, near.bottom, dtype=np.float32)[:, None] + (0.5 - y0)
         position = (x * ux + y * uy).clip(0, length)
         gap = np.sqrt((x - position * ux) ** 2 + (y - position * uy) ** 2)
-        view = near.moved(-box.left, -box.top).slices
+        view = near.moved(-rect.left, -rect.top).slices
         np.copyto(along[view], position + float(starts[index]), where=gap < distance[view])
         np.minimum(distance[view], gap, out=distance[view])
 
-    inside = np.flatnonzero((distance <= reach) & layout.region[box.slices])
+    inside = np.flatnonzero((distance <= reach) & layout.region[rect.slices])
     steps = distance.take(inside).astype(np.uint16)
     inside = inside[steps.argsort(kind="stable")]
-    rows, columns = np.divmod(inside, max(box.size_wh[0], 1))
-    pixels = (rows + box.top) * layout.region.shape[1] + columns + box.left
+    rows, columns = np.divmod(inside, max(rect.size_wh[0], 1))
+    pixels = (rows + rect.top) * layout.region.shape[1] + columns + rect.left
     station, away = (along.take(inside) / STATION_PX).astype(np.int32), distance.take(inside).clip(1e-3)
     offset = np.where(layout.catchment.take(pixels), away, -away)
     drawn = np.zeros(int(starts[-1] / STATION_PX) + 2, bool)

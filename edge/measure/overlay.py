@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.arrays import Box, Mask, Rgb, SizeWH, resize_mask, size_of
+from edge.arrays import Mask, Rect, Rgb, SizeWH, resize_mask, size_of
 from edge.measure.coverage import Measurement
 
 Colour = tuple[int, int, int]
@@ -34,17 +34,17 @@ class Marks(NamedTuple):
         boom = np.zeros_like(found.trash) if found.barrier is None else found.barrier
         return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system)
 
-    def pack(self, box: Box) -> bytes:
-        """`box` holds the region."""
-        bits = b"".join(np.packbits(mask[box.slices], axis=1).tobytes() for mask in self)
-        return _HEADER.pack(*size_of(self.region), *box) + zlib.compress(bits, 1)
+    def pack(self, rect: Rect) -> bytes:
+        """`rect` holds the region."""
+        bits = b"".join(np.packbits(mask[rect.slices], axis=1).tobytes() for mask in self)
+        return _HEADER.pack(*size_of(self.region), *rect) + zlib.compress(bits, 1)
 
     @classmethod
     def unpack(cls, data: bytes, size_wh: SizeWH) -> Marks:
         width, height, *edges = _HEADER.unpack_from(data)
-        box, masks = Box(*edges), np.zeros((len(cls._fields), height, width), bool)
-        bits = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(len(masks), box.size_wh[1], -1)
-        masks[:, box.slices[0], box.slices[1]] = np.unpackbits(bits, axis=2, count=box.size_wh[0])
+        rect, masks = Rect(*edges), np.zeros((len(cls._fields), height, width), bool)
+        bits = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(len(masks), rect.size_wh[1], -1)
+        masks[:, rect.slices[0], rect.slices[1]] = np.unpackbits(bits, axis=2, count=rect.size_wh[0])
         return cls(*(resize_mask(mask, size_wh) for mask in masks))
 
     def draw(self, image: Rgb) -> Rgb:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edge.arrays import Box, at_most
+from edge.arrays import Rect, at_most
 from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
 from edge.measure.overlay import Marks
 from edge.store.pictures import Marked
@@ -23,5 +23,5 @@ def render(data_dir: Path, picture: Marked, longest: int, *, region_only: bool =
     marks = Marks.unpack(picture.marks, size_wh)
     image = marks.draw(image)
     if region_only:
-        image = (image * marks.region[..., None])[Box.around(marks.region).slices]
+        image = (image * marks.region[..., None])[Rect.around(marks.region).slices]
     return encode_jpeg(image, _QUALITY) if image.size else None

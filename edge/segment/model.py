@@ -9,14 +9,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from edge.arrays import Box, Rgb, iou
+from edge.arrays import Rect, Rgb, iou
 from edge.errors import UserError
 from edge.segment import tensorrt
 from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH, Archive, open_archive
 from edge.segment.gpu import find_gpu
 from edge.segment.manifest import Precision
 from edge.segment.result import Segmentation, Segmenter
-from edge.segment.runtime import PROVIDERS, Engine, InferenceError, Provider, default_threads, unavailable
+from edge.segment.runtime import PROVIDERS, InferenceError, Provider, Runtime, default_threads, unavailable
 
 KINDS = {
     "yolov8": "edge.segment.kinds.yolov8:Yolov8",
@@ -49,9 +49,9 @@ class Model:
     lanes: int = 1
     """How many frames it should be given at once."""
 
-    def segment(self, image: Rgb, focus: Box | None = None, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, focus: Rect | None = None, *, water: bool = False) -> Segmentation:
         """Segment `focus` and a margin around it, or else the whole image."""
-        window = Box.whole(image)
+        window = Rect.whole(image)
         if focus is not None and self.margin is not None:
             window = focus.grown(self.margin).within(window)
         return self.segmenter.segment(image, window, water=water)
@@ -83,15 +83,15 @@ def _printable(path: Path) -> str:
     return path.name if re.fullmatch(r"[\w .-]+\.(model|onnx|pt)", path.name) else "path"
 
 
-def start(engine: Engine) -> Model:
+def start(runtime: Runtime) -> Model:
     """Exactly this variant on this provider, without the probe."""
-    kind = engine.archive.manifest.kind if engine.archive.manifest else "yolov8"
+    kind = runtime.archive.manifest.kind if runtime.archive.manifest else "yolov8"
     if kind not in KINDS:
         raise UserError(f"its kind, {kind[:40]}, is unknown to this release; upgrade the box")
     module, _, name = KINDS[kind].partition(":")
-    segmenter: Segmenter = getattr(importlib.import_module(module), name)(engine)
-    title = f"{kind}-{engine.archive.digest[:12]}"
-    return Model(segmenter, title, engine.precision, engine.provider, segmenter.manifest.margin)
+    segmenter: Segmenter = getattr(importlib.import_module(module), name)(runtime)
+    title = f"{kind}-{runtime.archive.digest[:12]}"
+    return Model(segmenter, title, runtime.precision, runtime.provider, segmenter.manifest.margin)
 
 
 def _best(
@@ -111,7 +111,7 @@ def _best(
             continue
         for precision in _precisions(archive, provider, variant):
             try:
-                model = start(Engine(archive, precision, provider, threads, cache))
+                model = start(Runtime(archive, precision, provider, threads, cache))
                 _probe(model, archive)
             except (InferenceError, OSError) as error:
                 problems.append(f"{precision} on {provider} is passed over: {error}")

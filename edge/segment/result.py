@@ -7,14 +7,14 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from edge.arrays import Box, Mask, Rgb, SizeWH
+from edge.arrays import Mask, Rect, Rgb, SizeWH
 from edge.segment.manifest import Manifest
 
 
 class Instance(NamedTuple):
-    box: Box
+    rect: Rect
     mask: Mask
-    """Over `box`, and never empty."""
+    """Over `rect`, and never empty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class Segmentation:
         count, labels, stats, _ = cv2.connectedComponentsWithStats(self.trash.view(np.uint8))
         for label in range(1, count):
             x, y, width, height = stats[label, :4].tolist()
-            box = Box(x, y, x + width, y + height)
-            yield Instance(box, labels[box.slices] == label)
+            rect = Rect(x, y, x + width, y + height)
+            yield Instance(rect, labels[rect.slices] == label)
 
 
 class Segmenter(Protocol):
@@ -46,5 +46,5 @@ class Segmenter(Protocol):
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         """The size that a whole frame is scaled to for this model."""
 
-    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         """Segment at least `window` of an image that is already at the grid's scale."""

@@ -34,7 +34,7 @@ class InferenceError(Exception):
 
 
 @dataclass(frozen=True)
-class Engine:
+class Runtime:
     """One variant of one model file, on one provider."""
 
     archive: Archive
@@ -77,22 +77,22 @@ class Placed(NamedTuple):
 
 
 class Session:
-    def __init__(self, engine: Engine, role: str, largest: tuple[int, ...] | None) -> None:
-        members, self._provider = engine.archive.members, engine.provider
+    def __init__(self, runtime: Runtime, role: str, largest: tuple[int, ...] | None) -> None:
+        members, self._provider = runtime.archive.members, runtime.provider
         # A variant holds only the graphs that it changes.
-        name = f"{engine.precision}/{role}.onnx"
+        name = f"{runtime.precision}/{role}.onnx"
         name = name if name in members else f"fp32/{role}.onnx"
         graph, weights = members[name], members.get(f"{name}.data")
         try:
-            cacheable = engine.provider == "cpu" and weights is None and len(graph) <= LARGEST_GRAPH
-            self._session: Any = _from_cache(engine, name, graph) if cacheable else None
+            cacheable = runtime.provider == "cpu" and weights is None and len(graph) <= LARGEST_GRAPH
+            self._session: Any = _from_cache(runtime, name, graph) if cacheable else None
             if self._session is None:
-                options = _options(engine)
+                options = _options(runtime)
                 if weights is not None:
                     options.add_external_initializers_from_files_in_memory(
                         [f"{role}.onnx.data"], [weights], [len(weights)]
                     )
-                self._session = _session(graph, options, _providers(engine, name, largest))
+                self._session = _session(graph, options, _providers(runtime, name, largest))
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise InferenceError(f"ONNX Runtime cannot load it: {_gist(error)}") from None
         self._session.disable_fallback()
@@ -152,13 +152,13 @@ def _session(graph: bytes, options: Any, providers: list[tuple[str, dict[str, An
     return onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=False)
 
 
-def _from_cache(engine: Engine, name: str, graph: bytes) -> Any:
+def _from_cache(runtime: Runtime, name: str, graph: bytes) -> Any:
     """None if there is no cache, or it does not work: a full disk must not stop a model from loading."""
-    if engine.graph_cache is None:
+    if runtime.graph_cache is None:
         return None
     with suppress(Exception):
-        cached = CachedGraph(engine.graph_cache, engine.archive.digest, name, onnxruntime.__version__)
-        options, providers = _options(engine), _providers(engine, name, None)
+        cached = CachedGraph(runtime.graph_cache, runtime.archive.digest, name, onnxruntime.__version__)
+        options, providers = _options(runtime), _providers(runtime, name, None)
         if optimised := cached.read():
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             return _session(optimised, options, providers)
@@ -168,16 +168,16 @@ def _from_cache(engine: Engine, name: str, graph: bytes) -> Any:
     return None
 
 
-def _options(engine: Engine) -> Any:
+def _options(runtime: Runtime) -> Any:
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)  # Errors come as exceptions as well.
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
-    options.intra_op_num_threads = engine.threads or default_threads()
+    options.intra_op_num_threads = runtime.threads or default_threads()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between frames.
     return options
 
 
-def _providers(engine: Engine, name: str, largest: tuple[int, ...] | None) -> list[tuple[str, dict[str, Any]]]:
+def _providers(runtime: Runtime, name: str, largest: tuple[int, ...] | None) -> list[tuple[str, dict[str, Any]]]:
     cuda = {
         # An exhaustive search would be repeated for each camera's crop, at each start.
         "cudnn_conv_algo_search": "HEURISTIC",
@@ -185,10 +185,10 @@ def _providers(engine: Engine, name: str, largest: tuple[int, ...] | None) -> li
         "use_tf32": 0,  # Full precision means the CPU's answer.
     }
     chain = [(PROVIDERS["cuda"], cuda), (PROVIDERS["cpu"], {})]
-    if engine.provider == "tensorrt":
-        settings = tensorrt.options(engine.archive.digest, name, largest, onnxruntime.__version__)
+    if runtime.provider == "tensorrt":
+        settings = tensorrt.options(runtime.archive.digest, name, largest, onnxruntime.__version__)
         return [(PROVIDERS["tensorrt"], settings), *chain]
-    return chain if engine.provider == "cuda" else chain[1:]
+    return chain if runtime.provider == "cuda" else chain[1:]
 
 
 @cache

@@ -85,7 +85,7 @@ def _varied(traits: dict[Path, list[float]], taken: list[Path], count: int) -> l
 def _labelme(name: str, frame: Frame, model: Model, geometry: Geometry) -> dict[str, object]:
     size_wh = model.segmenter.grid_wh(frame.size_wh)
     layout = lay_out(geometry, size_wh)
-    found = model.segment(frame.pixels(size_wh), layout.box, water=True)
+    found = model.segment(frame.pixels(size_wh), layout.rect, water=True)
     # Trash and boom win where shapes overlap, so one outline of the river does for the water.
     masks = {"water": layout.region if geometry.roi else None, "barrier": found.barrier, "trash": found.trash}
     shapes = [

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edge.arrays import Box, SizeWH
+from edge.arrays import Rect, SizeWH
 from edge.capture.decode import IMAGE_SUFFIXES, read_picture
 from edge.errors import UserError
 from export.labels.runs import Runs
@@ -70,7 +70,7 @@ def _mask(encoded: str, left: int, top: int, *, size_wh: SizeWH) -> Runs:
     with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as patch:
         if patch.width > size_wh[0] + 2 or patch.height > size_wh[1] + 2:
             raise ValueError("a mask is larger than its picture")
-        box = Box(left, top, left + patch.width, top + patch.height).within(Box.whole(mask))
+        box = Rect(left, top, left + patch.width, top + patch.height).within(Rect.whole(mask))
         if not box.empty:
             mask[box.slices] = np.asarray(patch.convert("L"))[box.moved(-left, -top).slices] > 0
     return Runs.from_mask(mask)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco
 
-from edge.arrays import Array, Box, Mask, SizeWH, size_of
+from edge.arrays import Array, Mask, Rect, SizeWH, size_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Runs:
 
     @classmethod
     def from_mask(cls, mask: Mask) -> Runs:
-        box = Box.around(mask)
+        box = Rect.around(mask)
         if box.empty:
             return cls.union([], size_of(mask))
         padded = cv2.copyMakeBorder(mask[box.slices].view(np.uint8), 1, 1, 0, 0, cv2.BORDER_CONSTANT)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edge.arrays import Box, Mask, Rgb, area, iou
+from edge.arrays import Mask, Rect, Rgb, area, iou
 from edge.capture.decode import encode_jpeg
 from edge.measure.overlay import IN_SYSTEM, tint
 from edge.segment.model import Model
@@ -56,5 +56,5 @@ def _compare(model: Model, dataset: Dataset, sample: Sample) -> tuple[Rgb, Mask,
     size_wh = model.segmenter.grid_wh(sample.size_wh)
     image, labelled = sample.pixels(size_wh), dataset.region(dataset.location(sample), size_wh)
     region = labelled.to_mask() if labelled else np.ones(size_wh[::-1], bool)
-    found = model.segment(image, Box.around(region)).trash & region
+    found = model.segment(image, Rect.around(region)).trash & region
     return image, region, dataset.mask(sample, size_wh, *TRASH).to_mask(), found

@@ -65,7 +65,7 @@ def _crop_agreement(trial: Trial, regions: Sequence[Geometry], margin: int) -> A
         # Few frames get more regions each.
         for turn in range(min(len(regions), -(-48 // len(trial.images)))):
             layout = lay_out(regions[(index + turn) % len(regions)], size_of(trial.images[index]))
-            box = layout.box.slices
-            cropped = trial.trash(model, index, layout.box)
-            pairs.append((trial.expected[index][box] & layout.region[box], cropped[box] & layout.region[box]))
+            rect = layout.rect.slices
+            cropped = trial.trash(model, index, layout.rect)
+            pairs.append((trial.expected[index][rect] & layout.region[rect], cropped[rect] & layout.region[rect]))
     return agreement(pairs)

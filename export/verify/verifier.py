@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from tqdm import tqdm
 
-from edge.arrays import Box, Mask, Rgb, area, iou
+from edge.arrays import Mask, Rect, Rgb, area, iou
 from edge.errors import UserError
 from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH
 from edge.segment.manifest import Agreement, Precision, Variant
@@ -86,7 +86,7 @@ class Trial:
         self.draft, self.images, self._source_frames, self._known = draft, images, source_frames, known
         self.models: dict[Precision, Model] = {"fp32": draft.start()}
 
-    def trash(self, model: Model, index: int, focus: Box | None = None) -> Mask:
+    def trash(self, model: Model, index: int, focus: Rect | None = None) -> Mask:
         found = model.segment(self.images[index], focus).trash
         return found & self._known[index] if self._known else found
 
@@ -161,4 +161,4 @@ def _busiest(image: Rgb, trash: Mask, side: int) -> Rgb:
     inside = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
     misses = np.abs(inside[::step, ::step] - width * height / 2)
     row, column = divmod(int(misses.argmin()), misses.shape[1])
-    return np.ascontiguousarray(image[Box(0, 0, width, height).moved(column * step, row * step).slices])
+    return np.ascontiguousarray(image[Rect(0, 0, width, height).moved(column * step, row * step).slices])

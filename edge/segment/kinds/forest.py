@@ -3,23 +3,23 @@
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Box, Mask, Rgb, SizeWH, at_most
+from edge.arrays import Array, Mask, Rect, Rgb, SizeWH, at_most
 from edge.segment.classes import Role, find_roles
 from edge.segment.result import Segmentation
-from edge.segment.runtime import Engine
+from edge.segment.runtime import Runtime
 
 _COLOURS = 1 << 24
 
 
 class Forest:
-    def __init__(self, engine: Engine) -> None:
-        self.manifest, self._session = engine.manifest, engine.open("model")
+    def __init__(self, runtime: Runtime) -> None:
+        self.manifest, self._session = runtime.manifest, runtime.open("model")
         self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
 
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         return at_most(frame_wh, self.manifest.size)
 
-    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         codes = colour_codes(image[window.slices])
         # A frame has far fewer colours than pixels, and each need only be classified once.
         table = np.zeros(_COLOURS, np.uint8)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Box, Mask, Rgb, SizeWH, fit, size_of
+from edge.arrays import Array, Mask, Rect, Rgb, SizeWH, fit, size_of
 from edge.segment.result import Segmentation
-from edge.segment.runtime import Engine, Placed
+from edge.segment.runtime import Placed, Runtime
 
 DEFAULT_MFS = 0.1
 MAX_MASKS = 200
@@ -22,14 +22,14 @@ Points = list[tuple[int, int, int]]
 class Sam:
     """SAM's two graphs."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._encoder, self._decoder = engine.open("encoder"), engine.open("decoder")
-        self.size = engine.manifest.size
+    def __init__(self, runtime: Runtime) -> None:
+        self._encoder, self._decoder = runtime.open("encoder"), runtime.open("decoder")
+        self.size = runtime.manifest.size
         self._placed: tuple[Array, Placed] | None = None
 
     def encode(self, image: Rgb) -> Array:
         """(1, C, size / 16, size / 16), for the image in the top left corner of a square."""
-        square, inside = np.zeros((1, self.size, self.size, 3), np.uint8), Box.whole(image).slices
+        square, inside = np.zeros((1, self.size, self.size, 3), np.uint8), Rect.whole(image).slices
         square[0][inside] = image
         present = np.zeros((1, self.size, self.size, 1), np.uint8)
         present[0][inside] = 1
@@ -39,7 +39,7 @@ class Sam:
         self,
         features: Array,
         points: Points,
-        box: Box | None = None,
+        rect: Rect | None = None,
         mask: Array | None = None,
         guide: tuple[Array, Array] | None = None,
     ) -> tuple[Array, Array]:
@@ -48,7 +48,7 @@ class Sam:
         `guide` is the target-guided attention, (cells), and the target embedding, (C).
         """
         _, channels, rows, columns = features.shape
-        extra = [(box.left, box.top, CORNERS[0]), (box.right - 1, box.bottom - 1, CORNERS[1])] if box else []
+        extra = [(rect.left, rect.top, CORNERS[0]), (rect.right - 1, rect.bottom - 1, CORNERS[1])] if rect else []
         marks = np.array([*points, *(extra or [(0, 0, NO_POINT)])])
         attention, embedding = guide or (np.zeros(rows * columns), np.zeros(channels))
         if self._placed is None or self._placed[0] is not features:  # A frame's features serve hundreds of runs.
@@ -66,15 +66,15 @@ class Sam:
 
 
 class PerSam:
-    def __init__(self, engine: Engine, sam: Sam | None = None) -> None:
-        self.manifest, self._sam, archive = engine.manifest, sam or Sam(engine), engine.archive
+    def __init__(self, runtime: Runtime, sam: Sam | None = None) -> None:
+        self.manifest, self._sam, archive = runtime.manifest, sam or Sam(runtime), runtime.archive
         self._target, self._embedding = archive.array(TARGET), archive.array(EMBEDDING)
         self._weights = archive.array(SCALE_WEIGHTS) if self.manifest.kind == "persam-f" else None
 
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         return fit(frame_wh, (self.manifest.size,) * 2)
 
-    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         mfs = self.manifest.settings["mfs"]
         return Segmentation(self.cut(self.grade(image, mfs), mfs))
 
@@ -117,8 +117,8 @@ class PerSam:
         else:
             logits = np.tensordot(self._weights, self._sam.decode(features, points)[0][1:], 1)
         for with_box in (self._weights is not None, True):
-            box = Box.around(to_grid(logits, size_wh, size) > 0) if with_box else None
-            scales, scores = self._sam.decode(features, points, None if box and box.empty else box, logits)
+            rect = Rect.around(to_grid(logits, size_wh, size) > 0) if with_box else None
+            scales, scores = self._sam.decode(features, points, None if rect and rect.empty else rect, logits)
             logits = scales[1 + scores[1:].argmax()]
         return to_grid(logits, size_wh, size) > 0
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from edge.arrays import Array, Box, Mask, Rgb, SizeWH, at_most, size_of
+from edge.arrays import Array, Mask, Rect, Rgb, SizeWH, at_most, size_of
 from edge.segment.result import Segmentation
-from edge.segment.runtime import Engine
+from edge.segment.runtime import Runtime
 
 DEFAULT_BMC = 0.8
 PROMPT_IMAGES, PROMPT_MASKS = "prompt/images.npy", "prompt/masks.npy"
@@ -20,16 +20,16 @@ PROMPT_KEYS = "prompt/keys.npy"
 
 
 class SegGpt:
-    def __init__(self, engine: Engine) -> None:
-        self.manifest, archive = engine.manifest, engine.archive
-        self._session = engine.open("model")
+    def __init__(self, runtime: Runtime) -> None:
+        self.manifest, archive = runtime.manifest, runtime.archive
+        self._session = runtime.open("model")
         self._images, self._masks, self._owners = map(archive.array, (PROMPT_IMAGES, PROMPT_MASKS, PROMPT_OWNERS))
-        self._matcher = (Matcher(engine), archive.array(PROMPT_KEYS)) if PROMPT_KEYS in archive.members else None
+        self._matcher = (Matcher(runtime), archive.array(PROMPT_KEYS)) if PROMPT_KEYS in archive.members else None
 
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         return at_most(frame_wh, self.manifest.size)
 
-    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         bmc = self.manifest.settings["bmc"]
         return Segmentation(self.cut(self.grade(image, bmc), bmc))
 
@@ -42,10 +42,10 @@ class SegGpt:
         levels, cuts = np.zeros(image.shape[:2], np.uint8), int(self.manifest.settings["patches"])
         columns, rows = (pairwise([length * n // cuts for n in range(cuts + 1)]) for length in size_of(image))
         for (left, right), (top, bottom) in product(columns, rows):
-            box = Box(left, top, right, bottom)
-            patch = squash(image[box.slices], size_of(self._images[0]))
+            rect = Rect(left, top, right, bottom)
+            patch = squash(image[rect.slices], size_of(self._images[0]))
             answers = [self.paint(patch, self._images[self._owners[n]], self._masks[n]) for n in prompts]
-            levels[box.slices] = cv2.resize(np.max(answers, 0), box.size_wh, interpolation=cv2.INTER_NEAREST)
+            levels[rect.slices] = cv2.resize(np.max(answers, 0), rect.size_wh, interpolation=cv2.INTER_NEAREST)
         return levels
 
     @staticmethod
@@ -60,8 +60,8 @@ class SegGpt:
 
 
 class Matcher:
-    def __init__(self, engine: Engine) -> None:
-        self._session = engine.open("matcher")
+    def __init__(self, runtime: Runtime) -> None:
+        self._session = runtime.open("matcher")
 
     def key(self, image: Rgb) -> Array:
         _, height, width, _ = self._session.inputs[0].shape

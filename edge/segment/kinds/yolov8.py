@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Box, Rgb, SizeWH, cut_out, fit, size_of
+from edge.arrays import Array, Rect, Rgb, SizeWH, cut_out, fit, size_of
 from edge.errors import UserError
 from edge.segment.classes import Role, find_roles
 from edge.segment.manifest import DEFAULT_MARGIN, Manifest
 from edge.segment.result import Instance, Segmentation
-from edge.segment.runtime import Engine, Session
+from edge.segment.runtime import Runtime, Session
 
 SETTINGS = {"confidence": 0.25, "iou": 0.7, "stride": 32}
 CHANNELS_LAST, WANTED = "prototypes_nhwc", "wanted"
@@ -21,9 +21,9 @@ PADDING_GREY = 114
 
 
 class Yolov8:
-    def __init__(self, engine: Engine) -> None:
-        manifest = engine.archive.manifest
-        self._session = engine.open("model", largest=(1, manifest.size, manifest.size, 3) if manifest else None)
+    def __init__(self, runtime: Runtime) -> None:
+        manifest = runtime.archive.manifest
+        self._session = runtime.open("model", largest=(1, manifest.size, manifest.size, 3) if manifest else None)
         self.manifest = manifest or _describe_plain(self._session)
         self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
         self._settings = SETTINGS | self.manifest.settings
@@ -33,7 +33,7 @@ class Yolov8:
     def grid_wh(self, frame_wh: SizeWH) -> SizeWH:
         return fit(frame_wh, self._static_wh or (self.manifest.size,) * 2)
 
-    def segment(self, image: Rgb, window: Box, *, water: bool = False) -> Segmentation:
+    def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         crop = self._crop(size_of(image), window)
         wanted = set(self._roles) & ({"trash", "barrier", "water"} if water else {"trash", "barrier"})
         inputs = {self._input.name: self._tensor(image, crop)}
@@ -42,28 +42,28 @@ class Yolov8:
         predictions, prototypes, *part = self._session.run(**inputs)
         if self._session.outputs[1].name != CHANNELS_LAST:
             prototypes = prototypes.transpose(0, 2, 3, 1)
-        covered = Box(*map(int, part[0])).moved(crop.left, crop.top) if part else crop
+        covered = Rect(*map(int, part[0])).moved(crop.left, crop.top) if part else crop
         masks = {role: np.zeros(image.shape[:2], bool) for role in wanted}
-        instances, bounds = [], window.within(Box.whole(image)).within(covered)
+        instances, bounds = [], window.within(Rect.whole(image)).within(covered)
         for role, corners, weights in self._detections(predictions[0], wanted):
-            box = Box(*map(math.ceil, corners)).moved(crop.left, crop.top).within(bounds)
-            if box.empty:
+            rect = Rect(*map(math.ceil, corners)).moved(crop.left, crop.top).within(bounds)
+            if rect.empty:
                 continue
-            mask = _logits(prototypes[0], weights, box.moved(-covered.left, -covered.top), covered) > 0
-            masks[role][box.slices] |= mask
+            mask = _logits(prototypes[0], weights, rect.moved(-covered.left, -covered.top), covered) > 0
+            masks[role][rect.slices] |= mask
             if role == "trash" and mask.any():
-                instances.append(Instance(box, mask))
+                instances.append(Instance(rect, mask))
         return Segmentation(masks["trash"], masks.get("barrier"), masks.get("water"), instances)
 
-    def _crop(self, size_wh: SizeWH, window: Box) -> Box:
+    def _crop(self, size_wh: SizeWH, window: Rect) -> Rect:
         """The window, grown to the cells that the padded whole frame has, so that features line up."""
         stride = int(self._settings["stride"])
-        padded = Box(0, 0, *(self._static_wh or size_wh)).snapped(stride)
+        padded = Rect(0, 0, *(self._static_wh or size_wh)).snapped(stride)
         left, top = (padded.right - size_wh[0]) // 2, (padded.bottom - size_wh[1]) // 2
         crop = padded if self._static_wh else window.moved(left, top).snapped(stride).within(padded)
         return crop.moved(-left, -top)
 
-    def _tensor(self, image: Rgb, crop: Box) -> Array:
+    def _tensor(self, image: Rgb, crop: Rect) -> Array:
         pixels = cut_out(image, crop, PADDING_GREY)
         if self._input.type == "tensor(uint8)":
             return (cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA) if self._input.shape[3] == 4 else pixels)[None]
@@ -87,13 +87,13 @@ class Yolov8:
                 yield self._roles[label], [x, y, x + width, y + height], own[index, 4 + classes :]
 
 
-def _logits(prototypes: Array, weights: Array, box: Box, covered: Box) -> Array:
+def _logits(prototypes: Array, weights: Array, rect: Rect, covered: Rect) -> Array:
     """One instance's logits inside its box alone. `prototypes` is (h, w, M), over `covered`."""
     step = covered.size_wh[0] // prototypes.shape[1]
-    outer = box.grown(step).snapped(step).within(Box(0, 0, *covered.size_wh))
-    cells = prototypes[Box(*(edge // step for edge in outer)).slices]
+    outer = rect.grown(step).snapped(step).within(Rect(0, 0, *covered.size_wh))
+    cells = prototypes[Rect(*(edge // step for edge in outer)).slices]
     logits: Array = cv2.resize(np.einsum("yxm,m->yx", cells, weights), outer.size_wh)
-    return logits[box.moved(-outer.left, -outer.top).slices]
+    return logits[rect.moved(-outer.left, -outer.top).slices]
 
 
 def _static_wh(session: Session) -> SizeWH | None:

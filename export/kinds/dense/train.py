@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from edge.arrays import Array, Box, Mask, Rgb, area
+from edge.arrays import Array, Mask, Rect, Rgb, area
 from edge.segment.kinds.dense import CELL, STRIDE, network_input
 from edge.segment.manifest import Manifest
 from export.graphs.convert import to_graph, to_half
@@ -95,13 +95,13 @@ def _enough(images: list[Array]) -> list[Array]:
 
 
 def _whole(image: Rgb) -> Array:
-    return network_input(image, Box.whole(image).snapped(STRIDE))
+    return network_input(image, Rect.whole(image).snapped(STRIDE))
 
 
 def _source_trash(module: Deployed, image: Rgb) -> Mask:
     with torch.no_grad():
         logits = functional.pixel_shuffle(module(torch.from_numpy(_whole(image))).permute(0, 3, 1, 2), CELL)
-    return np.asarray(logits[0, 0] > 0)[Box.whole(image).slices]
+    return np.asarray(logits[0, 0] > 0)[Rect.whole(image).slices]
 
 
 def _int8(graph: onnx.ModelProto, images: Sequence[Rgb]) -> onnx.ModelProto:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from edge.arrays import Array, Box, Mask, cut_out, fit, size_of
+from edge.arrays import Array, Mask, Rect, cut_out, fit, size_of
 from edge.segment.kinds.persam import (
     DEFAULT_MFS,
     EMBEDDING,
@@ -21,13 +21,13 @@ from edge.segment.kinds.persam import (
     similarity_map,
 )
 from edge.segment.manifest import Manifest
-from edge.segment.runtime import Engine
+from edge.segment.runtime import Runtime
 from export.kinds.defaults import PAPER_SAM
 from export.kinds.foundation import variants
 from export.kinds.foundation.sam import TorchSam, sam_graphs
 from export.kinds.job import Job
 from export.kinds.prompts import Prompt, choose_prompts
-from export.package import Draft, EngineType
+from export.package import Draft, RuntimeType
 
 EPOCHS = 1000
 
@@ -45,9 +45,9 @@ def train(
 ) -> Draft:
     chosen, builder = choose_prompts(job, prompt, prompts, masks), PerSamBuilder(encoder)
     draft = builder.draft(job, kind, chosen, mfs, epochs)
-    source = PerSam(draft.engine(), builder.source)
+    source = PerSam(draft.runtime(), builder.source)
     images = job.images(builder.source.size, variants.FRAMES)
-    return variants.finish(draft, "encoder", images, lambda image: source.segment(image, Box.whole(image)).trash)
+    return variants.finish(draft, "encoder", images, lambda image: source.segment(image, Rect.whole(image)).trash)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +57,15 @@ class _Example:
 
 
 class PerSamBuilder:
-    def __init__(self, encoder: str, engine_type: EngineType = Engine) -> None:
-        self.source, self._name, self._engine_type = TorchSam(encoder), encoder, engine_type
+    def __init__(self, encoder: str, runtime_type: RuntimeType = Runtime) -> None:
+        self.source, self._name, self._runtime_type = TorchSam(encoder), encoder, runtime_type
 
     def draft(self, job: Job, kind: str, prompts: Sequence[Prompt], mfs: float, epochs: int = EPOCHS) -> Draft:
         size, examples = self.source.size, []
         record = job.record(self._name, [prompt.sample for prompt in prompts])
         manifest = Manifest(kind=kind, classes=["trash"], size=size, settings={"mfs": mfs}, trained_on=record)
-        draft = Draft(manifest, dict(self._graphs), self._engine_type)
-        sam = Sam(draft.engine())
+        draft = Draft(manifest, dict(self._graphs), self._runtime_type)
+        sam = Sam(draft.runtime())
         for prompt in prompts:
             size_wh = fit(prompt.sample.size_wh, (size, size))
             features = sam.encode(prompt.sample.pixels(size_wh))
@@ -85,7 +85,7 @@ class PerSamBuilder:
 
 def _pool(example: _Example, size: int, *, with_max: bool) -> Array:
     """One feature for a mask, from the cells that it covers."""
-    square = cut_out(example.mask.astype(np.float32), Box(0, 0, size, size), 0)
+    square = cut_out(example.mask.astype(np.float32), Rect(0, 0, size, size), 0)
     cells_wh = example.features.shape[:1:-1]
     chosen = cv2.resize(square, cells_wh) > 0
     if not chosen.any():  # A patch so small that it misses the middle of every cell.

@@ -7,7 +7,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from edge.arrays import Array, Box, Rgb
+from edge.arrays import Array, Rect, Rgb
 from edge.segment.kinds.persam import NO_POINT, Points, Sam
 from export.graphs.convert import serialise, to_graph
 from export.kinds.foundation.attention import lean_attention
@@ -31,7 +31,7 @@ class TorchSam(Sam):
         self,
         features: Array,
         points: Points,
-        box: Box | None = None,
+        rect: Rect | None = None,
         mask: Array | None = None,
         guide: tuple[Array, Array] | None = None,
     ) -> tuple[Array, Array]:
@@ -43,7 +43,7 @@ class TorchSam(Sam):
             image_embeddings=tensor(features, *features.shape),
             input_points=marks[..., :2],
             input_labels=marks[..., 2].long(),
-            input_boxes=tensor(np.array(box) - (0, 0, 1, 1), 1, 1, 4) if box else None,
+            input_boxes=tensor(np.array(rect) - (0, 0, 1, 1), 1, 1, 4) if rect else None,
             input_masks=None if mask is None else tensor(mask, 1, 1, *mask.shape),
             attention_similarity=tensor(guide[0], 1, 1, 1, -1) if guide else None,
             target_embedding=tensor(guide[1], 1, 1, -1) if guide else None,

@@ -10,7 +10,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from edge.arrays import Array, Box, Mask, Rgb, at_most
+from edge.arrays import Array, Mask, Rect, Rgb, at_most
 from edge.segment.kinds.seggpt import (
     DEFAULT_BMC,
     PROMPT_IMAGES,
@@ -22,7 +22,7 @@ from edge.segment.kinds.seggpt import (
     squash,
 )
 from edge.segment.manifest import Manifest
-from edge.segment.runtime import Engine
+from edge.segment.runtime import Runtime
 from export.graphs.convert import serialise, to_graph
 from export.kinds.defaults import PAPER_MATCHER, PAPER_SEGGPT
 from export.kinds.foundation import variants
@@ -30,7 +30,7 @@ from export.kinds.foundation.attention import lean_attention
 from export.kinds.foundation.hub import IMAGENET_MEAN, IMAGENET_SPREAD, load_pretrained, normalised
 from export.kinds.job import Job
 from export.kinds.prompts import CANDIDATES, Prompt, choose_prompts
-from export.package import Draft, EngineType
+from export.package import Draft, RuntimeType
 
 SIZE = 1792
 """A 4:3 frame is then three times the model's 448 pixels high, so 3x3 patches lose no detail."""
@@ -51,9 +51,9 @@ def train(
     chosen = choose_prompts(job, prompt, prompts or (CANDIDATES if match else 1), masks)
     builder = SegGptBuilder(encoder, matcher)
     draft = builder.draft(job, chosen, bmc, patches, match=match)
-    source = TorchSegGpt(draft.engine(), builder.source)
+    source = TorchSegGpt(draft.runtime(), builder.source)
     images = job.images(SIZE, variants.FRAMES, enlarge=False)
-    return variants.finish(draft, "model", images, lambda image: source.segment(image, Box.whole(image)).trash)
+    return variants.finish(draft, "model", images, lambda image: source.segment(image, Rect.whole(image)).trash)
 
 
 def load_seggpt(name: str) -> Any:
@@ -63,8 +63,8 @@ def load_seggpt(name: str) -> Any:
 class TorchSegGpt(SegGpt):
     """The source model, through its own pre- and post-processing."""
 
-    def __init__(self, engine: Engine, model: Any) -> None:
-        super().__init__(engine)
+    def __init__(self, runtime: Runtime, model: Any) -> None:
+        super().__init__(runtime)
         height, width = model.config.image_size
         self._model = model
         self._processor = transformers.SegGptImageProcessorPil(size={"height": height // 2, "width": width})
@@ -109,12 +109,12 @@ def _fixed_positions(model: Any) -> Iterator[None]:
 
 
 class SegGptBuilder:
-    def __init__(self, encoder: str, matcher: str = PAPER_MATCHER, engine_type: EngineType = Engine) -> None:
-        self.source, self._name, self._matcher, self._engine_type = (
+    def __init__(self, encoder: str, matcher: str = PAPER_MATCHER, runtime_type: RuntimeType = Runtime) -> None:
+        self.source, self._name, self._matcher, self._runtime_type = (
             load_seggpt(encoder),
             encoder,
             matcher,
-            engine_type,
+            runtime_type,
         )
         height, width = self.source.config.image_size
         self._size_wh = (width, height // 2)  # The prompt sits above the frame.
@@ -127,14 +127,14 @@ class SegGptBuilder:
             settings={"bmc": bmc, "patches": patches},
             trained_on=job.record(self._name, [prompt.sample for prompt in prompts]),
         )
-        draft = Draft(manifest, self._graphs | (self._matcher_graphs if match else {}), self._engine_type)
+        draft = Draft(manifest, self._graphs | (self._matcher_graphs if match else {}), self._runtime_type)
         images = [prompt.sample.pixels(at_most(prompt.sample.size_wh, SIZE)) for prompt in prompts]
         masks = [runs.resized(self._size_wh).to_mask() for prompt in prompts for runs in prompt.masks]
         draft.add_array(PROMPT_IMAGES, np.array([squash(image, self._size_wh) for image in images]))
         draft.add_array(PROMPT_MASKS, np.array(masks))
         draft.add_array(PROMPT_OWNERS, np.array([n for n, prompt in enumerate(prompts) for _ in prompt.masks]))
         if match:
-            draft.add_array(PROMPT_KEYS, np.array(list(map(Matcher(draft.engine()).key, images))))
+            draft.add_array(PROMPT_KEYS, np.array(list(map(Matcher(draft.runtime()).key, images))))
         return draft
 
     @cached_property

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from ultralytics import YOLO
 
-from edge.arrays import Array, Box, Mask
+from edge.arrays import Array, Mask, Rect
 from edge.errors import UserError
 from edge.segment.classes import Role
 from edge.segment.result import Segmentation
@@ -70,7 +70,7 @@ def predict(
             return np.zeros(grid_wh[::-1], bool)
         mask = result.masks.data[chosen].to(torch.uint8).amax(0).cpu().numpy().view(bool)
         left, top = (mask.shape[1] - grid_wh[0]) // 2, (mask.shape[0] - grid_wh[1]) // 2
-        return np.ascontiguousarray(mask[Box(0, 0, *grid_wh).moved(left, top).slices])
+        return np.ascontiguousarray(mask[Rect(0, 0, *grid_wh).moved(left, top).slices])
 
     return Segmentation(united("trash"), united("barrier") if "barrier" in roles else None)
 

@@ -14,7 +14,7 @@ import onnx
 import torch
 from onnx import TensorProto, helper
 
-from edge.arrays import Box, Mask, Rgb, cut_out, size_of
+from edge.arrays import Mask, Rect, Rgb, cut_out, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.segment.classes import find_roles
@@ -87,7 +87,7 @@ class Converter:
 
     def _int8(self, calibration: Sequence[Rgb]) -> dict[str, onnx.ModelProto]:
         stride = int(self.manifest.settings["stride"])
-        padded = (cut_out(image, Box.whole(image).snapped(stride), PADDING_GREY) for image in calibration)
+        padded = (cut_out(image, Rect.whole(image).snapped(stride), PADDING_GREY) for image in calibration)
         batches = [cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)[None] for image in padded]
         network: Any = copy.deepcopy(self._yolo.model).cpu().float().fuse(verbose=False)
         with torch.no_grad():

@@ -5,7 +5,7 @@ import shapely
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from edge.arrays import Box, area
+from edge.arrays import Rect, area
 from edge.measure.coverage import measure
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out, rasterise
@@ -125,7 +125,7 @@ def test_the_centroid_rule_keeps_or_drops_instances_whole(line, upstream, kept):
 
 
 def test_overlapping_instances_count_once():
-    boxes = Box(0, 0, 100, 100), Box(50, 0, 150, 100)
+    boxes = Rect(0, 0, 100, 100), Rect(50, 0, 150, 100)
     found = Segmentation(
         block(0, 0, 150, 100), boom(STRAIGHT), None, [Instance(b, np.ones((100, 100), bool)) for b in boxes]
     )

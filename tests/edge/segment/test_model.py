@@ -10,7 +10,7 @@ import pytest
 from onnx import numpy_helper
 
 from edge import model_cache as shelf
-from edge.arrays import Box, area
+from edge.arrays import Rect, area
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
 from edge.errors import UserError
@@ -52,10 +52,10 @@ def test_the_shipped_demo_model_is_what_its_source_builds():
     assert onnx.load(COLOUR_MODEL) == build_colour_model()
 
 
-@pytest.mark.parametrize("focus", [None, Box(390, 190, 500, 420)])
+@pytest.mark.parametrize("focus", [None, Rect(390, 190, 500, 420)])
 def test_masks_land_exactly_with_and_without_a_crop(focus):
     found = load_model(COLOUR_MODEL).segment(PICTURE, focus)
-    assert Box.around(found.trash) == (400, 202, 480, 242)
+    assert Rect.around(found.trash) == (400, 202, 480, 242)
     assert area(found.trash) == 80 * 40 - CORNERS
     assert found.barrier[402:418, 400:480].all()
 
@@ -65,7 +65,7 @@ def test_a_static_onnx_is_padded_to_its_own_shape(tmp_path):
     for dimension in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         dimension.dim_value = 960
     onnx.save(model, tmp_path / "static")
-    assert area(load_model(tmp_path / "static").segment(PICTURE, Box(390, 190, 500, 250)).trash) == 3200 - CORNERS
+    assert area(load_model(tmp_path / "static").segment(PICTURE, Rect(390, 190, 500, 250)).trash) == 3200 - CORNERS
 
 
 def test_a_reading_counts_in_the_source_frames_pixels(site):
@@ -182,7 +182,7 @@ def test_a_cached_graph_is_used_unless_it_is_damaged_or_cannot_be_written(tmp_pa
 
 
 def test_bound_inputs_give_each_frames_own_answer():
-    session = runtime.Engine(open_archive(COLOUR_MODEL), "fp32", "cpu").open("model")
+    session = runtime.Runtime(open_archive(COLOUR_MODEL), "fp32", "cpu").open("model")
     for level in (0.2, 0.9):
         pixels = np.full((1, 3, 64, 64), level, np.float32)
         bound = session.run(images=session.place(pixels)), session._run_bound({"images": pixels})

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edge.arrays import Box, iou
+from edge.arrays import Rect, iou
 from edge.errors import UserError
 from edge.segment.archive import open_archive
 from edge.segment.kinds.persam import NEGATIVE, POSITIVE, SCALE_WEIGHTS, PerSam, Sam
@@ -85,7 +85,7 @@ def sam(tiny_models):
 
 
 def test_sams_graphs_give_transformers_numbers(sam, job):
-    ours = Sam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), 0.1).engine())
+    ours = Sam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), 0.1).runtime())
     image, rng = job.images(256, 1)[0], np.random.default_rng(0)
     features = sam.source.encode(image)
     assert np.allclose(ours.encode(image), features, atol=2e-3)
@@ -93,7 +93,7 @@ def test_sams_graphs_give_transformers_numbers(sam, job):
     for prompt, read in (
         ({"guide": (rng.random(256), rng.normal(size=32))}, slice(0, 1)),
         ({"mask": mask}, slice(1, 4)),
-        ({"mask": mask, "box": Box(5, 9, 100, 120)}, slice(1, 4)),
+        ({"mask": mask, "box": Rect(5, 9, 100, 120)}, slice(1, 4)),
     ):
         for mine, theirs in zip(
             ours.decode(features, points, **prompt), sam.source.decode(features, points, **prompt), strict=True
@@ -103,7 +103,7 @@ def test_sams_graphs_give_transformers_numbers(sam, job):
 
 def test_persam_f_learns_three_weights_that_sum_to_one(sam, job):
     weights = (
-        sam.draft(job, "persam-f", choose_prompts(job, (), 1, None), 0.1, 100).engine().archive.array(SCALE_WEIGHTS)
+        sam.draft(job, "persam-f", choose_prompts(job, (), 1, None), 0.1, 100).runtime().archive.array(SCALE_WEIGHTS)
     )
     assert (weights.sum(), np.abs(weights - 1 / 3).max() > 0.01) == (pytest.approx(1), True)
 
@@ -114,7 +114,7 @@ def test_persam_f_learns_three_weights_that_sum_to_one(sam, job):
     ids=["low mfs", "higher mfs", "the same mask again", "nothing similar enough"],
 )
 def test_the_mask_loop_stops_by_either_rule(sam, job, monkeypatch, mfs, bands, kept):
-    persam = PerSam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), mfs).engine())
+    persam = PerSam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), mfs).runtime())
     masks = [np.broadcast_to(np.arange(256) // 64 == band, (64, 256)) for band in bands]
     monkeypatch.setattr("edge.segment.kinds.persam.similarity_map", lambda *_: np.ones((64, 256), np.float32))
     monkeypatch.setattr(persam, "_next_mask", lambda *_: masks.pop(0))
@@ -126,13 +126,13 @@ def test_seggpts_grey_levels_are_transformers_own(tiny_models, job, monkeypatch)
     builder, [prompt] = SegGptBuilder(str(tiny_models / "seggpt")), choose_prompts(job, (), 1, 1)
     draft = builder.draft(job, [prompt], 0.8)
     assert "fp32/model.onnx.data" in draft.members
-    source, image = TorchSegGpt(draft.engine(), builder.source), job.samples[3].pixels()
+    source, image = TorchSegGpt(draft.runtime(), builder.source), job.samples[3].pixels()
     # Whole frames go through transformers' own resizing, here and back.
     inputs = source._processor(
         image, prompt.sample.pixels(), prompt.masks[0].to_mask().view(np.uint8) * 255, return_tensors="pt"
     )
     [theirs] = source._processor.post_process_semantic_segmentation(builder.source(**inputs), [image.shape[:2]])
-    ours = SegGpt(draft.engine()).grade(image, 0.8)
+    ours = SegGpt(draft.runtime()).grade(image, 0.8)
     assert (ours.std() > 10, np.abs(ours - theirs.numpy()).mean() < 0.1) == (True, True)
     assert iou(ours > np.median(ours), theirs.numpy() > np.median(ours)) > 0.99
 
@@ -143,7 +143,7 @@ def test_seggpt_matches_the_prompt_and_cuts_patches(tiny_models, job):
     image = prompts[1].sample.pixels()
 
     def grade(prompts, image=image, **options):
-        return SegGpt(builder.draft(job, prompts, 0.8, **options).engine()).grade(image, 0.8)
+        return SegGpt(builder.draft(job, prompts, 0.8, **options).runtime()).grade(image, 0.8)
 
     assert (grade(prompts, match=True) == grade(prompts[1:2])).all()
     assert (grade(prompts) == np.max([grade([prompt]) for prompt in prompts], 0)).all()
