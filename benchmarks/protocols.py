@@ -11,12 +11,12 @@ import numpy as np
 from edge.arrays import Mask, SizeWH
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
-from edge.checks.memory import Views
+from edge.checks.memory import CheckerMemory
 from edge.config.schema import Config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import Layout, downstream_axis, lay_out
-from edge.model_cache import Shelf
+from edge.model_cache import ModelCache
 from edge.pipeline import Outcome, Pipeline, measure_frame
 from edge.segment.model import Model
 
@@ -33,8 +33,8 @@ class Deployed:
         table = {"site": "bench", "model": {"path": str(model.absolute()), **options}, "camera": tables}
         config = Config.model_validate(table, context={"folder": Path("/")})
         self._cameras = dict(zip(sites, config.cameras, strict=True))
-        self._pipeline = Pipeline(config, views=Views(None), shelf=Shelf(config, many=many))
-        self.model = self._pipeline.shelf.model(config.cameras[0])
+        self._pipeline = Pipeline(config, memory=CheckerMemory(None), models=ModelCache(config, many=many))
+        self.model = self._pipeline.models.model(config.cameras[0])
 
     def __call__(self, location: str, data: bytes) -> Mask | None:
         """In-system trash, or None for a rejected frame."""

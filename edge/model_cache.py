@@ -19,18 +19,18 @@ GPU_RETRY_SECONDS = 900.0
 
 
 @dataclass
-class _Slot:
+class _Entry:
     model: Model
     signature: Signature
     problem: str | None = None
     expires: float = math.inf
 
 
-class Shelf:
+class ModelCache:
     def __init__(self, config: Config, *, many: bool = False, cache: Path | None = None) -> None:
         self._cache = cache
         self._config, self._many, self._lock = config, many, threading.Lock()
-        self._slots: dict[str, _Slot] = {}
+        self._entries: dict[str, _Entry] = {}
         self._ran_on_gpu: set[str] = set()
 
     def model(self, camera: CameraConfig) -> Model:
@@ -42,20 +42,22 @@ class Shelf:
         assert choice.path
         with self._lock:
             key, now = repr(choice), signature(choice.path)
-            slot = self._slots.get(key)
-            if slot is None or now != slot.signature or time.monotonic() > slot.expires:
+            entry = self._entries.get(key)
+            if entry is None or now != entry.signature or time.monotonic() > entry.expires:
                 try:
-                    slot = self._slots[key] = _Slot(self._load(choice), now)
+                    entry = self._entries[key] = _Entry(self._load(choice), now)
                 except UserError as error:
-                    if slot is None:
+                    if entry is None:
                         raise
-                    slot = self._slots[key] = _Slot(slot.model, now, f"keeping the old model, because the new {error}")
-                    log.warning(slot.problem)
-                if slot.model.device != "cpu":
+                    entry = self._entries[key] = _Entry(
+                        entry.model, now, f"keeping the old model, because the new {error}"
+                    )
+                    log.warning(entry.problem)
+                if entry.model.device != "cpu":
                     self._ran_on_gpu.add(key)
                 elif key in self._ran_on_gpu:  # Whatever took the GPU's memory may give it back.
-                    slot.expires = time.monotonic() + GPU_RETRY_SECONDS
-            return slot.model
+                    entry.expires = time.monotonic() + GPU_RETRY_SECONDS
+            return entry.model
 
     def renew(self, camera: CameraConfig) -> None:
         """Start a new session at the next frame: a GPU's can stay broken after it runs out of memory.
@@ -64,17 +66,17 @@ class Shelf:
         """
         key = repr(self._config.model_for(camera))
         with self._lock:
-            if key in self._slots and not self._slots[key].problem:  # Otherwise the file no longer loads.
-                del self._slots[key]
+            if key in self._entries and not self._entries[key].problem:  # Otherwise the file no longer loads.
+                del self._entries[key]
 
     @property
     def devices(self) -> list[str]:
-        return sorted({slot.model.device for slot in list(self._slots.values())})
+        return sorted({entry.model.device for entry in list(self._entries.values())})
 
     @property
     def warnings(self) -> list[str]:
-        slots = list(self._slots.values())
-        return [text for slot in slots for text in (*slot.model.warnings, slot.problem) if text]
+        entries = list(self._entries.values())
+        return [text for entry in entries for text in (*entry.model.warnings, entry.problem) if text]
 
     def _load(self, choice: ModelConfig) -> Model:
         assert choice.path

@@ -10,19 +10,19 @@ from edge.arrays import Rgb, SizeWH, size_of
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot
 from edge.checks.checker import Unmeasurable
-from edge.checks.memory import Views
+from edge.checks.memory import CheckerMemory
 from edge.checks.thumbnail import Thumbnail
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
 from edge.measure.coverage import Measurement, measure
 from edge.measure.ground import level_scale
 from edge.measure.layout import Layout, lay_out
-from edge.measure.overlay import Marks
-from edge.model_cache import Shelf
+from edge.measure.overlay import OverlayMasks
+from edge.model_cache import ModelCache
 from edge.reading import Reading, Status, format_time
 from edge.segment.model import Model
 from edge.segment.runtime import InferenceError
-from edge.system.parallel import Turn, in_lanes
+from edge.system.parallel import Turn, map_in_order
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Outcome:
 
     def marks(self) -> bytes | None:
         """What to draw over it."""
-        return Marks.of(self.measurement).pack(self.measurement.layout.rect) if self.measurement else None
+        return OverlayMasks.of(self.measurement).pack(self.measurement.layout.rect) if self.measurement else None
 
 
 class Pipeline:
@@ -71,19 +71,23 @@ class Pipeline:
         self,
         config: Config,
         cameras: tuple[CameraConfig, ...] | None = None,
-        views: Views | None = None,
-        shelf: Shelf | None = None,
+        memory: CheckerMemory | None = None,
+        models: ModelCache | None = None,
     ) -> None:
         """Loads the cameras' models now. By default it reads the stored views, and writes nothing."""
-        self._config, self._views, self.shelf = config, views or Views(config.data_dir), shelf or Shelf(config)
+        self._config, self._memory, self.models = (
+            config,
+            memory or CheckerMemory(config.data_dir),
+            models or ModelCache(config),
+        )
         for camera in config.cameras if cameras is None else cameras:
             if not config.lacking(camera):
-                self.shelf.model(camera)
+                self.models.model(camera)
 
     def read_many(self, camera: CameraConfig, shots: Iterable[Shot]) -> Iterator[Outcome]:
         """What `read` would give for each in turn. Only the checks, which remember frames, wait for each other."""
-        lanes = 1 if self._config.lacking(camera) else self.shelf.model(camera).lanes
-        return in_lanes(lambda shot, turn: self.read(camera, shot, turn=turn), shots, lanes)
+        workers = 1 if self._config.lacking(camera) else self.models.model(camera).workers
+        return map_in_order(lambda shot, turn: self.read(camera, shot, turn=turn), shots, workers)
 
     def read(
         self,
@@ -113,7 +117,7 @@ class Pipeline:
                 frame.verify()
                 return _refused(reading, "unconfigured", f"the config lacks {', '.join(lacking)}", frame)
             assert camera.geometry
-            model = self.shelf.model(camera)
+            model = self.models.model(camera)
             reading = replace(
                 reading, model=model.name, variant=model.variant, device=model.device, geometry=camera.geometry.digest
             )
@@ -126,7 +130,7 @@ class Pipeline:
         except Unmeasurable as error:
             return _refused(reading, error.status, str(error), frame)
         except InferenceError as error:
-            self.shelf.renew(camera)
+            self.models.renew(camera)
             return _refused(reading, "error", str(error), frame)
         except UserError as error:
             return _refused(reading, "error", str(error), frame)
@@ -138,11 +142,11 @@ class Pipeline:
         assert camera.geometry
         infrared = model.segmenter.manifest.trained_on.infrared
         with turn:
-            watch = self._views.watch(camera.name)
+            checker = self._memory.checker(camera.name)
             try:
-                watch.check(thumbnail, shot.id, camera.geometry, infrared=infrared, video=shot.video)
+                checker.check(thumbnail, shot.id, camera.geometry, infrared=infrared, video=shot.video)
             finally:
-                self._views.save(camera.name)
+                self._memory.save(camera.name)
 
 
 def _refused(reading: Reading, status: Status, detail: str, frame: Frame | None = None) -> Outcome:

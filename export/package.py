@@ -31,7 +31,7 @@ class Draft:
     manifest: Manifest
     members: dict[str, bytes] = field(default_factory=dict)
     runtime_type: RuntimeType = Runtime
-    rehearsal: tuple[Model, Sequence[Sample]] | None = None
+    holdout_model: tuple[Model, Sequence[Sample]] | None = None
     """The model as it stood before it had seen these frames, which it went on to learn from."""
 
     def update(self, **fields: Any) -> None:

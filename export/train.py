@@ -52,10 +52,10 @@ def train_model(
     learned = draft.manifest.trained_on.frames
     unseen = [sample for sample in dataset.at(locations, sides.test) if sample.digest not in learned]
     overlays = output.with_name(f"{output.name}.worst")
-    if unseen or not draft.rehearsal:
+    if unseen or not draft.holdout_model:
         unseen = spread(unseen, _ASSESSED.get(kind, _ASSESSED_IF_SLOW))
         yield assess(load_model(output), dataset, unseen, overlays)
     else:
-        model, held_back = draft.rehearsal
+        model, held_back = draft.holdout_model
         yield assess(model, dataset, held_back, overlays)
         yield "Those frames were held back for the first part of training, scored, and then learned as well."

@@ -122,7 +122,10 @@ def _contenders(
     if not models:
         raise UserError("name what to time, with --checkpoint or --model")
     factory = f"{Deployed.__module__}:{Deployed.__name__}"
-    return [*(Contender(m.name, factory, {"model": m, "sites": sites}, ours=True, lanes=True) for m in models), *peers]
+    return [
+        *(Contender(m.name, factory, {"model": m, "sites": sites}, ours=True, workers=True) for m in models),
+        *peers,
+    ]
 
 
 def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sample]], threads: int) -> list[Result]:
@@ -131,15 +134,15 @@ def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sa
     warm = {name: next((s for s in everything[name] if s not in own), own[-1]) for name, own in tests.items()}
     first = next(iter(warm))
     runners = [Runner(contender, threads, (first, warm[first].read())) for contender in contenders]
-    in_lanes = {
-        r: Runner(r.contender, threads, (first, warm[first].read()), many=True) for r in runners if r.contender.lanes
+    parallel = {
+        r: Runner(r.contender, threads, (first, warm[first].read()), many=True) for r in runners if r.contender.workers
     }
     times: dict[Runner, list[float]] = {runner: [] for runner in runners}
-    totals = dict.fromkeys(in_lanes, 0.0)
+    totals = dict.fromkeys(parallel, 0.0)
     scores: dict[Runner, dict[str, list[FrameScore]]] = {runner: {name: [] for name in tests} for runner in runners}
     for location, samples in tqdm(tests.items(), "timing", leave=False, disable=None):
         pictures = [sample.read() for sample in samples]
-        for runner in (*runners, *in_lanes.values()) if location != first else ():
+        for runner in (*runners, *parallel.values()) if location != first else ():
             runner.run(location, [warm[location].read()])
         for start in range(0, len(samples), _TURN_FRAMES):
             for runner in runners:
@@ -147,7 +150,7 @@ def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sa
                 times[runner] += [1000 * seconds for seconds, _ in replies]
                 single_masks = (mask for _, [mask] in replies)
                 scores[runner][location] += map(scorer.score, samples[start:], single_masks, strict=False)
-        for runner, twin in in_lanes.items():
+        for runner, twin in parallel.items():
             seconds, masks = twin.run(location, pictures)
             totals[runner] += 1000 * seconds
             alone, together = (
@@ -156,7 +159,7 @@ def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sa
             )
             if abs(alone - together) > 1:
                 raise UserError(f"{runner.contender.name} gives other masks over many frames than one at a time")
-    for twin in in_lanes.values():
+    for twin in parallel.values():
         twin.finish()
     return [
         Result(

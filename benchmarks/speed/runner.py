@@ -27,7 +27,7 @@ class Contender:
     ours: bool = False
     rival: str | None = None
     """For a peer: the one model of ours that it is the original of."""
-    lanes: bool = False
+    workers: bool = False
     """Whether its factory takes `many=True`, and then has a `many` that maps a location and pictures to masks."""
 
 

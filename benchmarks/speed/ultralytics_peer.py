@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 import export  # noqa: F401  Switches off analytics before Ultralytics loads.
-from edge.system.parallel import in_lanes
+from edge.system.parallel import map_in_order
 
 # isort: split
 import cv2
@@ -46,9 +46,9 @@ class UltralyticsPeer:
         many: bool = False,
     ) -> None:
         self._size_wh, self._roles, self._sites = size_wh, roles, sites
-        self._lanes, self._threads = (threads, 1) if many else (1, threads)
+        self._workers, self._threads = (threads, 1) if many else (1, threads)
         self._idle: SimpleQueue[Any] = SimpleQueue()  # One model cannot be shared between threads.
-        for _ in range(self._lanes):
+        for _ in range(self._workers):
             self._idle.put(load_checkpoint(weights) if weights.suffix == ".pt" else YOLO(weights, task="segment"))
 
     def __call__(self, location: str, data: bytes) -> Mask:
@@ -61,7 +61,7 @@ class UltralyticsPeer:
         return measure(found, lay_out(self._sites[location], grid_wh), size_of(image)).in_system
 
     def many(self, location: str, pictures: Iterable[bytes]) -> Iterator[Mask]:
-        return in_lanes(lambda data, _: self(location, data), pictures, self._lanes)
+        return map_in_order(lambda data, _: self(location, data), pictures, self._workers)
 
 
 def ultralytics_contenders(
@@ -87,4 +87,4 @@ def ultralytics_contenders(
         weights["Ultralytics OpenVINO INT8"] = exported(format="openvino", quantize=8, data=str(data))
     shared = {"size_wh": size_wh, "roles": find_roles(manifest.classes, manifest.trash_class), "sites": sites}
     factory = f"{__name__}:{UltralyticsPeer.__name__}"
-    return [Contender(name, factory, {"weights": path, **shared}, lanes=True) for name, path in weights.items()]
+    return [Contender(name, factory, {"weights": path, **shared}, workers=True) for name, path in weights.items()]

@@ -22,7 +22,7 @@ from benchmarks.tables import markdown
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.simulate.site import LOOPBACK, start_broker
-from edge.store.database import reading_only
+from edge.store.database import read_only
 from edge.store.history import each_reading
 from edge.store.outbox import backlog
 
@@ -72,7 +72,7 @@ def race_wake_ups(checkpoint: Path, models: Sequence[Path], site: Geometry, pict
                 figures[name].append(_run(name, command, _peak_mb if number == FRAMES - 1 else _seconds))
         camera.shutdown()
         for data_dir in folder.glob("data*"):
-            with reading_only(data_dir) as db:
+            with read_only(data_dir) as db:
                 if [reading.status for reading in each_reading(db)] != ["ok"] * FRAMES or backlog(db):
                     raise UserError("a wake-up did not measure and deliver its frame, so its time means nothing")
     return [WakeUp(name, median(own[1:-1]), own[-1]) for name, own in figures.items()]

@@ -110,10 +110,10 @@ def _full_soon(series: Series, trend: Trend | None, tide: Tide, full_at: float) 
 
     def peak(within: float) -> float:
         times = series.at[-1] + np.linspace(0, within, 25)
-        return float(((trend.level + trend.rate * (times - trend.at) / HOUR) * tide.factor(times)).max())
+        return float(((trend.coverage + trend.rate * (times - trend.at) / HOUR) * tide.factor(times)).max())
 
-    margin = min(2 * trend.level_doubt + trend.rate_doubt * SOON / HOUR, 0.08 * full_at)
-    borne_out = recent.min() > max(0.6 * trend.level, 0.2 * full_at)  # The line lags an extraction.
+    margin = min(2 * trend.coverage_error + trend.rate_error * SOON / HOUR, 0.08 * full_at)
+    borne_out = recent.min() > max(0.6 * trend.coverage, 0.2 * full_at)  # The line lags an extraction.
     return _sign(trend.filling and borne_out and peak(1.25 * SOON) + margin >= full_at, peak(3 * SOON) < 0.9 * full_at)
 
 
@@ -138,7 +138,7 @@ class _Change:
             return cls(None, None, None)
         levels, elapsed = smooth[earlier], at[-1] - at[earlier]
         # What noise, and a tide that is not well known, can do in that time.
-        slack = np.hypot(3 * noise, (2.5 * tide.doubt + 0.3 * tide.swing) * np.minimum(elapsed / _SUDDEN, 2))
+        slack = np.hypot(3 * noise, (2.5 * tide.standard_error + 0.3 * tide.swing) * np.minimum(elapsed / _SUDDEN, 2))
         slack *= levels + FLOOR
         growth = _usual_rate(at, mat) * elapsed
 

@@ -24,7 +24,7 @@ class Tide:
 
     cos: float = 0.0
     sin: float = 0.0
-    doubt: float = _UNKNOWN
+    standard_error: float = _UNKNOWN
     """The standard error of each coefficient."""
 
     @property
@@ -39,9 +39,9 @@ class Tide:
         twice_daily, days = waves(at, SEMIDIURNAL), (at - at.max())[:, None] / DAY
         return np.column_stack(
             [
-                twice_daily * np.hypot(self.doubt, 0.2 * self.swing),
+                twice_daily * np.hypot(self.standard_error, 0.2 * self.swing),
                 twice_daily * days * 0.1 * self.swing,
-                waves(at, DIURNAL) * (0.1 * self.swing + 0.3 * self.doubt),
+                waves(at, DIURNAL) * (0.1 * self.swing + 0.3 * self.standard_error),
                 waves(at, SEMIDIURNAL / 2) * 0.3 * self.swing**2,
             ]
         )
@@ -74,6 +74,6 @@ def fit_tide(at: Array, coverage: Array) -> Tide:
         weighted = shapes.T * (trust / (1 + (misses / (2.5 * spread)) ** 4) / spread**2)
         covariance = np.linalg.inv(weighted @ shapes + np.eye(2) / (3 * _UNKNOWN) ** 2)
         tide = covariance @ (weighted @ bends)
-    doubt = min(float(np.sqrt(covariance.trace())), _UNKNOWN)
-    cos, sin = (tide * (tide @ tide) / (tide @ tide + 2 * doubt**2)).tolist()
-    return Tide(cos, sin, doubt)
+    standard_error = min(float(np.sqrt(covariance.trace())), _UNKNOWN)
+    cos, sin = (tide * (tide @ tide) / (tide @ tide + 2 * standard_error**2)).tolist()
+    return Tide(cos, sin, standard_error)

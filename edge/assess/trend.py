@@ -32,32 +32,32 @@ class Eta(NamedTuple):
 
 @dataclass(frozen=True)
 class Trend:
-    """A line through coverage at mean tide. Rates are per hour, and doubts are standard errors."""
+    """A line through coverage at mean tide. Rates are per hour, and each error is a standard error."""
 
     at: float
-    level: float
-    level_doubt: float
+    coverage: float
+    coverage_error: float
     rate: float
-    rate_doubt: float
+    rate_error: float
     swing: float
     """The share by which the tide lifts coverage above the line."""
 
     @property
     def filling(self) -> bool:
-        return self.rate > 2 * self.rate_doubt and self.rate * FARTHEST / HOUR > 0.05
+        return self.rate > 2 * self.rate_error and self.rate * FARTHEST / HOUR > 0.05
 
     def reaches(self, full_at: float) -> Eta | None:
         """The range allows for the fit, a changing inflow, and a tide that lifts coverage early."""
         if not self.filling:
             return None
-        slack = float(np.hypot(2 * self.rate_doubt, _DRIFT * self.rate))
+        slack = float(np.hypot(2 * self.rate_error, _DRIFT * self.rate))
 
         def when(target: float, rate: float) -> float:
-            return self.at + HOUR * max(target - self.level, 0) / max(rate, 1e-9)
+            return self.at + HOUR * max(target - self.coverage, 0) / max(rate, 1e-9)
 
         likely = when(full_at, self.rate)
-        earliest = when(full_at / (1 + self.swing) - 2 * self.level_doubt, self.rate + slack)
-        latest = when(full_at + 2 * self.level_doubt, self.rate - slack)
+        earliest = when(full_at / (1 + self.swing) - 2 * self.coverage_error, self.rate + slack)
+        latest = when(full_at + 2 * self.coverage_error, self.rate - slack)
         horizon = self.at + FARTHEST
         return Eta(likely, earliest, latest if latest < horizon else None) if likely < horizon else None
 
@@ -106,14 +106,14 @@ def fit_trend(at: Array, mat: Array, tide: Tide, noise: float) -> Trend | None:
     covariance = np.linalg.inv(sums[:, :-1, :-1] + np.diag([1e-9, 1e-9, *[1] * (terms.shape[1] - 3)]))
     fits = (covariance @ sums[:, :-1, -1:])[..., 0]
     misfit = sums[:, -1, -1] - (fits * sums[:, :-1, -1]).sum(1)
-    line, doubts = fits[:, :2], np.sqrt(np.abs(covariance[:, (0, 1), (0, 1)]))
-    apart = (np.abs(line[:, None] - line) > 4 * doubts).any(2)
+    line, standard_errors = fits[:, :2], np.sqrt(np.abs(covariance[:, (0, 1), (0, 1)]))
+    apart = (np.abs(line[:, None] - line) > 4 * standard_errors).any(2)
     agreeing = (misfit < 1.3 * lengths + 5 * np.sqrt(lengths)) & ~np.tril(apart).any(1)
-    agreeing &= np.isfinite(line + doubts).all(1)
+    agreeing &= np.isfinite(line + standard_errors).all(1)
     if not agreeing.any():
         return None
     best = np.flatnonzero(agreeing)[-1]
-    (level, rate), (level_doubt, rate_doubt) = line[best].tolist(), (1.3 * doubts[best]).tolist()
-    if abs(rate) < 2 * rate_doubt and rate_doubt > _STILL_PER_HOUR:
+    (coverage, rate), (coverage_error, rate_error) = line[best].tolist(), (1.3 * standard_errors[best]).tolist()
+    if abs(rate) < 2 * rate_error and rate_error > _STILL_PER_HOUR:
         return None
-    return Trend(newest, level, level_doubt, rate, rate_doubt, tide.swing)
+    return Trend(newest, coverage, coverage_error, rate, rate_error, tide.swing)

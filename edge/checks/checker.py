@@ -7,7 +7,7 @@ from edge.arrays import Mask, SizeWH
 from edge.checks import lens, light
 from edge.checks.repeat import is_repeat
 from edge.checks.thumbnail import Thumbnail
-from edge.checks.view import Sighting, View, scenery_mask
+from edge.checks.view import View, ViewMatch, scenery_mask
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.reading import Status
@@ -22,7 +22,7 @@ class Unmeasurable(Exception):
 
 
 @dataclass
-class Watch:
+class FrameChecker:
     view: View = field(default_factory=View)
     seen: dict[str, str] = field(default_factory=dict)
     """The `id` of each recent frame, by its fingerprint."""
@@ -45,19 +45,19 @@ class Watch:
             raise Unmeasurable("dark", "this is an infrared picture, and the model was not trained on any")
         if not video and self._repeats(thumbnail, shot_id, region):
             raise Unmeasurable("frozen", "the camera sent the same picture again; restart it")
-        sighting = self.view.look(thumbnail, scenery)
-        if night and sighting.unmatched:  # A lamp lights other things than the sun does.
-            sighting = Sighting()
-        if sighting.unmatched and sighting.like:
-            _refuse("obscured", lens.faded(thumbnail, sighting.like.thumbnail))
-        if sighting.unmatched or sighting.problem:
-            self.view.learn(sighting)
-            _refuse("moved", sighting.problem)
-        usual = sighting.like.thumbnail if sighting.like and not night else None
+        match = self.view.look(thumbnail, scenery)
+        if night and match.unmatched:  # A lamp lights other things than the sun does.
+            match = ViewMatch()
+        if match.unmatched and match.like:
+            _refuse("obscured", lens.faded(thumbnail, match.like.thumbnail))
+        if match.unmatched or match.problem:
+            self.view.learn(match)
+            _refuse("moved", match.problem)
+        usual = match.like.thumbnail if match.like and not night else None
         usual = usual if usual and usual.size_wh == thumbnail.size_wh else None
         _refuse("obscured", lens.hidden(thumbnail, catchment, scenery, usual))
-        if (sighting.like or sighting.new) and not sighting.unmatched:
-            self.view.learn(sighting)
+        if (match.like or match.new) and not match.unmatched:
+            self.view.learn(match)
 
     def _repeats(self, thumbnail: Thumbnail, shot_id: str, region: Mask) -> bool:
         """An upload that is read a second time, because it could not be stored, is no repeat of itself."""

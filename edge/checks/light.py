@@ -6,16 +6,18 @@ import numpy as np
 from edge.arrays import Array, Mask, area
 from edge.checks.thumbnail import Thumbnail
 
-_NIGHT_LEVEL, _BLACK_LEVEL = 28, 10
+_NIGHT_BRIGHTNESS, _BLACK_BRIGHTNESS = 28, 10
 """Grey levels that the brightest tenth of the catchment must reach: by day, and for a model that knows infrared."""
 _GREY_CHROMA = 3
 """The dullest day frame in the test data reaches 14 in a tenth of its pixels. Infrared frames have 0."""
 _FLAT_SHARE = 0.15
 
 
-def percentile(levels: Array, share: float, where: Mask | None = None) -> int:
+def percentile(brightnesses: Array, share: float, where: Mask | None = None) -> int:
     """Of uint8 values, by counting."""
-    counts = cv2.calcHist([levels], [0], None if where is None else where.view(np.uint8), [256], [0, 256]).cumsum()
+    counts = cv2.calcHist(
+        [brightnesses], [0], None if where is None else where.view(np.uint8), [256], [0, 256]
+    ).cumsum()
     return int(np.searchsorted(counts, share * counts[-1]))
 
 
@@ -28,10 +30,10 @@ def decoded_grey(thumbnail: Thumbnail, catchment: Mask) -> str | None:
 
 
 def too_dark(thumbnail: Thumbnail, catchment: Mask, *, knows_infrared: bool) -> str | None:
-    level = percentile(thumbnail.grey, 0.9, catchment)
-    if level >= (_BLACK_LEVEL if knows_infrared else _NIGHT_LEVEL):
+    brightness = percentile(thumbnail.grey, 0.9, catchment)
+    if brightness >= (_BLACK_BRIGHTNESS if knows_infrared else _NIGHT_BRIGHTNESS):
         return None
-    return f"the water is too dark to read (grey level {level}); if it is day, check the lens and exposure"
+    return f"the water is too dark to read (grey level {brightness}); if it is day, check the lens and exposure"
 
 
 def is_infrared(thumbnail: Thumbnail) -> bool:

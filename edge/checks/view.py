@@ -37,7 +37,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ViewMatch:
     """What one frame showed."""
 
     problem: str | None = None
@@ -53,45 +53,45 @@ class View:
     """The anchor comes first."""
     misses: int = 0
 
-    def look(self, thumbnail: Thumbnail, where: Mask) -> Sighting:
+    def look(self, thumbnail: Thumbnail, where: Mask) -> ViewMatch:
         """Changes nothing. `where` is the part of the picture to match on."""
         if not self.references:
-            return Sighting(new=Reference(thumbnail))
+            return ViewMatch(new=Reference(thumbnail))
         anchor, width = self.references[0], thumbnail.size_wh[0]
         if np.abs(np.subtract(thumbnail.size_wh, anchor.thumbnail.size_wh)).max() > 3:
-            return Sighting(f"the picture has another shape than the anchored view; {_FIX}")
+            return ViewMatch(f"the picture has another shape than the anchored view; {_FIX}")
         if anchor.scenery(where).textured < (_LEAST_TEXTURE_WITH_WATER if where.all() else _LEAST_TEXTURE):
-            return Sighting(like=anchor)
+            return ViewMatch(like=anchor)
         thumbnail = Thumbnail(cv2.resize(thumbnail.rgb, anchor.thumbnail.size_wh))
         now, matches = Scenery.of(thumbnail, where), []
         for reference in sorted(self.references, key=lambda reference: -reference.used):
             home = (-reference.offset_xy[0], -reference.offset_xy[1])
             near, far = correlate(now, reference.scenery(where), home, MOVED_SHARE * width)
             if near.score >= _SAME and near.score >= far.score:
-                return Sighting(like=reference)
+                return ViewMatch(like=reference)
             matches.append((reference, near, far))
         like, near, _ = max(matches, key=lambda match: match[1].score)
         other, _, far = max(matches, key=lambda match: match[2].score)
         if any(far.score >= least and far.score > lead * near.score for least, lead in _CONFIDENT):
             shift = np.hypot(*np.add(far.shift_xy, other.offset_xy)) / width
-            return Sighting(f"the view has shifted by {shift:.0%} of its width; {_FIX}")
+            return ViewMatch(f"the view has shifted by {shift:.0%} of its width; {_FIX}")
         if near.score >= _ALIKE and near.score >= 0.85 * far.score:
             x, y = np.add(near.shift_xy, like.offset_xy).tolist()
-            return Sighting(like=like, new=Reference(thumbnail, (x, y)) if near.score >= _SURE else None)
+            return ViewMatch(like=like, new=Reference(thumbnail, (x, y)) if near.score >= _SURE else None)
         lasting = self.misses + 1 >= LASTING
-        return Sighting(f"the picture no longer matches the view; {_FIX}" if lasting else None, like, unmatched=True)
+        return ViewMatch(f"the picture no longer matches the view; {_FIX}" if lasting else None, like, unmatched=True)
 
-    def learn(self, sighting: Sighting) -> None:
+    def learn(self, match: ViewMatch) -> None:
         """From a frame that passed every other check."""
-        if sighting.problem or sighting.unmatched:
-            self.misses = LASTING if sighting.problem else self.misses + 1
+        if match.problem or match.unmatched:
+            self.misses = LASTING if match.problem else self.misses + 1
             return
         self.misses, turn = 0, max((reference.used for reference in self.references), default=0) + 1
-        if sighting.new:
+        if match.new:
             if len(self.references) >= MAX_REFERENCES:
                 self.references.remove(min(self.references[1:], key=lambda reference: reference.used))
-            self.references.append(sighting.new)
-        if used := sighting.new or sighting.like:
+            self.references.append(match.new)
+        if used := match.new or match.like:
             used.used = turn
 
 

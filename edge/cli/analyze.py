@@ -25,13 +25,13 @@ def analyze(
     from edge.capture.recordings import find_recordings, is_video, shots_of
     from edge.config.schema import load_config
     from edge.measure.overlay import draw_overlay
-    from edge.model_cache import Shelf
+    from edge.model_cache import ModelCache
     from edge.pipeline import Pipeline
 
     config = load_config(config_path)
     camera, files = config.camera(camera_name), find_recordings(paths)
     total = None if any(is_video(path) for path, _ in files) else len(files)
-    pipeline = Pipeline(config, (camera,), shelf=Shelf(config, many=total != 1))
+    pipeline = Pipeline(config, (camera,), models=ModelCache(config, many=total != 1))
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)
     shots = (shot for path, name in files for shot in shots_of(config.site, camera, path, name, every))

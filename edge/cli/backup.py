@@ -17,7 +17,7 @@ def backup(config_path: Path, path: Path | None, output: Path | None) -> None:
     import sqlite3
 
     from edge.config.schema import load_config
-    from edge.store.database import reading_only
+    from edge.store.database import read_only
     from edge.system.files import replacing
 
     target = path or output
@@ -26,7 +26,7 @@ def backup(config_path: Path, path: Path | None, output: Path | None) -> None:
     if target.exists():
         raise UserError(f"{target} already exists; name another file")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with reading_only(load_config(config_path).data_dir) as db, replacing(target) as scratch:
+    with read_only(load_config(config_path).data_dir) as db, replacing(target) as scratch:
         copy = sqlite3.connect(scratch)
         try:
             db.connection.driver_connection.backup(copy)  # type: ignore[union-attr]

@@ -20,8 +20,8 @@ def check(config_path: Path, overlays: Path | None) -> None:
 
     config = load_config(config_path)
     failures = 0
-    for level, subject, text in examine(config, overlays or config.data_dir / "check"):
-        click.echo(f"{click.style(f'{level:4}', fg=_COLOURS[level])} {subject}: {text}")
-        failures += level == "FAIL"
+    for severity, subject, text in examine(config, overlays or config.data_dir / "check"):
+        click.echo(f"{click.style(f'{severity:4}', fg=_COLOURS[severity])} {subject}: {text}")
+        failures += severity == "FAIL"
     if failures:
         raise UserError(f"{failures} of the checks failed")

@@ -19,7 +19,7 @@ def demo(frames: int | None) -> None:
     """Run the real daemon, dashboard and broker on a simulated river, and show what a subscriber receives."""
     from edge.config.reloading import WatchedConfig
     from edge.daemon.daemon import Daemon
-    from edge.publish.connection import Broker, Incoming, Link
+    from edge.publish.connection import Broker, Incoming, MqttConnection
     from edge.simulate import site
     from edge.web.box import BoxSource
     from edge.web.server import start
@@ -33,7 +33,7 @@ def demo(frames: int | None) -> None:
         config = watched.current()
         assert config.mqtt
         history = site.write_history(config)
-        subscriber = Link(Broker(config.mqtt), "demo-subscriber")
+        subscriber = MqttConnection(Broker(config.mqtt), "demo-subscriber")
         subscriber.subscribe("interceptor/#")
         daemon = Daemon(watched, stop)
         url = start(BoxSource(watched, daemon.health), config.dashboard)

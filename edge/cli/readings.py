@@ -39,7 +39,7 @@ def moment(text: str) -> str:
 def readings(config_path: Path, style: str, since: str | None, camera: str | None) -> None:
     """Print stored readings, oldest first."""
     from edge.config.schema import load_config
-    from edge.store.database import DATABASE, reading_only
+    from edge.store.database import DATABASE, read_only
     from edge.store.history import each_row
 
     config = load_config(config_path)
@@ -48,7 +48,7 @@ def readings(config_path: Path, style: str, since: str | None, camera: str | Non
         click.echo(f"Nothing is stored in {config.data_dir} yet.", err=True)
         write([])
         return
-    with reading_only(config.data_dir) as db:
+    with read_only(config.data_dir) as db:
         write(each_row(db, since, camera))
 
 

@@ -1,4 +1,4 @@
-"""The daemon: cameras on their schedules, one recorder, one courier, and the watchdog."""
+"""The daemon: cameras on their schedules, one recorder, one publisher, and the watchdog."""
 
 import logging
 import threading
@@ -11,16 +11,16 @@ from functools import partial
 from edge.capture.dropfolder import DropFolder, Upload
 from edge.capture.live import Child, LiveCamera
 from edge.capture.shot import Shot
-from edge.checks.memory import Views
+from edge.checks.memory import CheckerMemory
 from edge.config.capture_times import due_now
 from edge.config.reloading import WatchedConfig
 from edge.config.schema import CameraConfig
 from edge.daemon.recorder import Recorder
-from edge.model_cache import Shelf
+from edge.model_cache import ModelCache
 from edge.pipeline import Pipeline
 from edge.publish.connection import Broker
 from edge.publish.payloads import Health
-from edge.publish.publisher import Courier
+from edge.publish.publisher import Publisher
 from edge.store import outbox, outlooks
 from edge.store.pictures import free_bytes
 from edge.store.store import Store, StoreError
@@ -49,10 +49,10 @@ class Daemon:
         self._config = config = watched.current()
         broker = Broker(config.mqtt) if config.mqtt else None
         self._store = store = Store(config.data_dir, config.storage)
-        shelf = Shelf(config, cache=config.data_dir / "cache")
-        self._pipeline = Pipeline(config, views=Views(config.data_dir, keep=True), shelf=shelf)
-        self._courier = Courier(watched, broker, store, self.health) if broker else None
-        self._recorder = Recorder(self._pipeline, store, self._wake_courier)
+        models = ModelCache(config, cache=config.data_dir / "cache")
+        self._pipeline = Pipeline(config, memory=CheckerMemory(config.data_dir, keep=True), models=models)
+        self._publisher = Publisher(watched, broker, store, self.health) if broker else None
+        self._recorder = Recorder(self._pipeline, store, self._wake_publisher)
         self._live = {
             camera.name: LiveCamera(camera, store.clock.now, (children or {}).get(camera.name))
             for camera in config.cameras
@@ -66,8 +66,8 @@ class Daemon:
     def run(self) -> None:
         from edge.daemon.schedule import Timetable  # A single wake-up needs no scheduler.
 
-        if self._courier:
-            self._courier.start()
+        if self._publisher:
+            self._publisher.start()
         timetable = Timetable(self._config.cameras, self.visit)
         notify.send("READY=1", f"STATUS=Watching {len(self._config.cameras)} cameras")
         tick = min(_TICK_SECONDS, (notify.watchdog_seconds() or _TICK_SECONDS) / 4)
@@ -75,7 +75,7 @@ class Daemon:
         while not self._stop.wait(tick):
             if timetable.follow_clock():
                 log.warning("the clock was set; captures follow the new time")
-                self._wake_courier()
+                self._wake_publisher()
             if self._making_progress(tick):
                 notify.send("WATCHDOG=1")
         notify.send("STOPPING=1")
@@ -91,8 +91,8 @@ class Daemon:
             pass
         if not self._stop.is_set():
             self._do_chores()
-            if self._courier:
-                self._courier.deliver_once(wait_for_link, send_for, self._stop)
+            if self._publisher:
+                self._publisher.deliver_once(wait_for_link, send_for, self._stop)
             self._do_chores()
         finished = not self._stop.is_set()
         self._wind_down()
@@ -123,7 +123,7 @@ class Daemon:
             *(f"nothing can be stored: {reason}" for reason in sorted(set(self._unstored.copy().values()))),
             *self._store.warnings,
             *filter(None, [self._watched.warning]),
-            *self._pipeline.shelf.warnings,
+            *self._pipeline.models.warnings,
             *(folder.warning for folder in list(self._folders.values()) if folder.warning),
             *([] if sure else ["the clock is not known to be right"]),
         ]
@@ -133,7 +133,7 @@ class Daemon:
             backlog=backlog,
             # Coarse, so that it does not change, and cost a message, with every picture.
             free_disk_mb=int(float(f"{free_bytes(self._store.data_dir) / 1e6:.2g}")),
-            device=",".join(self._pipeline.shelf.devices) or None,
+            device=",".join(self._pipeline.models.devices) or None,
             time_sure=sure,
             warnings=tuple(warnings),
         )
@@ -153,16 +153,16 @@ class Daemon:
                 outlooks.note_arrivals(db, camera.name, times)
             elif not outlooks.judge_silence(db, self._config.site, camera.name, now.wall, camera.every):
                 return
-        self._wake_courier(camera.name)
+        self._wake_publisher(camera.name)
 
     def _folder(self, camera: CameraConfig) -> DropFolder:
         if camera.name not in self._folders:
             self._folders[camera.name] = DropFolder(self._config.site, camera, self._store, self._store.clock.now)
         return self._folders[camera.name]
 
-    def _wake_courier(self, camera: str | None = None) -> None:
-        if self._courier:
-            self._courier.wake(camera)
+    def _wake_publisher(self, camera: str | None = None) -> None:
+        if self._publisher:
+            self._publisher.wake(camera)
 
     def _keep_house(self) -> None:
         while not self._stop.wait(_CHORES_SECONDS):
@@ -176,19 +176,19 @@ class Daemon:
             with self._store.transaction() as db:
                 if now.sure and outbox.has_undated(db, now.boot):
                     outbox.redate(db, now)
-                    self._wake_courier()
+                    self._wake_publisher()
 
     def _making_progress(self, tick: float) -> bool:
         """While one frame holds the worker there are no pings, so a hang ends in a restart."""
         busy_since = self._recorder.busy_since
         stuck = busy_since is not None and time.monotonic() - busy_since > tick
-        return not stuck and (not self._courier or self._courier.alive)
+        return not stuck and (not self._publisher or self._publisher.alive)
 
     def _wind_down(self) -> None:
         for camera in self._live.values():
             camera.stop()
         idle = self._recorder.finish(_FINISH_SECONDS)
-        if self._courier:
-            self._courier.stop()
+        if self._publisher:
+            self._publisher.stop()
         if idle:
             self._store.close()

@@ -9,7 +9,7 @@ from sqlalchemy import Engine, exc
 from edge.config.schema import MqttConfig
 from edge.fleet import intake
 from edge.fleet.database import reason_for
-from edge.publish.connection import COLLECTED_AT_ONCE, Broker, Incoming, Link, LinkError, ProtocolRefused
+from edge.publish.connection import COLLECTED_AT_ONCE, Broker, Incoming, MqttConnection, MqttError, ProtocolRefused
 from edge.publish.topics import Topics
 from edge.reading import to_json
 
@@ -34,62 +34,62 @@ class Collector:
         while not stop.is_set():
             try:
                 with self._engine.connect():  # While the database is away, the broker keeps the messages.
-                    link = self._connect()
+                    connection = self._connect()
                 try:
-                    self._serve(link, stop)
-                    link.close()
+                    self._serve(connection, stop)
+                    connection.close()
                 finally:
-                    link.drop()
+                    connection.drop()
             except Exception as error:  # What was not acknowledged comes again on the next connection.
-                known = isinstance(error, exc.DBAPIError | LinkError)
+                known = isinstance(error, exc.DBAPIError | MqttError)
                 text = f"the database failed: {reason_for(error)}" if isinstance(error, exc.DBAPIError) else str(error)
                 if text != self._problem:
                     log.warning("%s. Trying again", text, exc_info=not known)
                 self._problem = text
                 stop.wait(_RETRY_SECONDS)
 
-    def _connect(self) -> Link:
+    def _connect(self) -> MqttConnection:
         try:
-            link = Link(self._brokers[0], self._client_id, collecting=True)
+            connection = MqttConnection(self._brokers[0], self._client_id, collecting=True)
         except ProtocolRefused:
-            link = Link(self._brokers[1], self._client_id, collecting=True)
+            connection = MqttConnection(self._brokers[1], self._client_id, collecting=True)
         every = Topics(self._prefix, "+")
         for leaf in ("reading", "event"):
-            link.subscribe(self._share + every.of_camera("+", leaf))
+            connection.subscribe(self._share + every.of_camera("+", leaf))
         # These are retained, so at QoS 0 nothing is missed, and they take no room in the broker's queue.
         for topic in (every.status, every.health, every.of_camera("+", "state"), every.of_camera("+", "picture")):
-            link.subscribe(topic, qos=0)
+            connection.subscribe(topic, qos=0)
         if self._problem is None:
             log.info("collecting from %s", self._brokers[0].address)
-        return link
+        return connection
 
-    def _serve(self, link: Link, stop: threading.Event) -> None:
+    def _serve(self, connection: MqttConnection, stop: threading.Event) -> None:
         ask_at = 0.0
         while not stop.is_set():
-            if batch := _gather(link):
+            if batch := _gather(connection):
                 intake.store(self._engine, self._prefix, batch, time.time())
                 for message in batch:
-                    link.acknowledge(message)
+                    connection.acknowledge(message)
                 if self._problem:
                     log.info("collecting again")
                     self._problem = None
             # A gap may only be waiting in the broker's queue, so a backlog is taken in first.
             if time.monotonic() >= ask_at + (60 if len(batch) > COLLECTED_AT_ONCE // 10 else 0):
-                self._ask_for_gaps(link)
+                self._ask_for_gaps(connection)
                 ask_at = time.monotonic() + _IDLE_SECONDS
 
-    def _ask_for_gaps(self, link: Link) -> None:
+    def _ask_for_gaps(self, connection: MqttConnection) -> None:
         with self._engine.begin() as db:
             requests = intake.due_requests(db, time.time())
         for (site, camera, box), (first, last) in requests:
             topic = Topics(self._prefix, site).of_camera(camera, "resend")
-            link.publish(topic, to_json({"from": first, "to": last, "box": box}))
+            connection.publish(topic, to_json({"from": first, "to": last, "box": box}))
 
 
-def _gather(link: Link) -> list[Incoming]:
+def _gather(connection: MqttConnection) -> list[Incoming]:
     """All that is waiting, so that one commit serves many messages."""
     batch: list[Incoming] = []
-    events, deadline = link.poll(_IDLE_SECONDS), time.monotonic() + _GATHER_SECONDS
+    events, deadline = connection.poll(_IDLE_SECONDS), time.monotonic() + _GATHER_SECONDS
     while events:
         for event in events:
             if isinstance(event, Incoming):
@@ -97,5 +97,5 @@ def _gather(link: Link) -> list[Incoming]:
             elif not event.accepted:
                 log.warning("the broker denies a resend request: %s. Check its ACL", event.reason)
         more = len(batch) < COLLECTED_AT_ONCE and time.monotonic() < deadline
-        events = link.poll(_LULL_SECONDS) if more else []
+        events = connection.poll(_LULL_SECONDS) if more else []
     return batch

@@ -17,7 +17,7 @@ from edge.fleet.database import reason_for
 from edge.publish.payloads import State
 from edge.web.card import Card
 
-_RIVALRY_SECONDS = 3 * DAY
+_CONFLICT_SECONDS = 3 * DAY
 
 
 class FleetSource:
@@ -54,7 +54,7 @@ class FleetSource:
         for row in heard:
             boxes[row.site].append(row)
         cameras = {key[:2] for key in payloads if key[2] == "state"} | {(row.site, row.camera) for row in heard}
-        found, rivals = [], {site: _rivals(own) for site, own in boxes.items()}
+        found, conflicting_boxes = [], {site: _conflicting_boxes(own) for site, own in boxes.items()}
         for site, camera in cameras & {only} if only else cameras:
             payload = payloads.get((site, camera, "state"))
             if payload == b"":  # Cleared on the broker: the camera is retired.
@@ -62,7 +62,9 @@ class FleetSource:
             state = State(**json.loads(payload)) if payload else State(site=site, camera=camera, reason="no state yet")
             presence: Any = payloads.get((site, "", "status"), b"").decode() or None
             warnings = json.loads(payloads.get((site, "", "health")) or "{}").get("warnings", ())
-            found.append(Card(state, now, presence, warnings, rivals.get(site, ()), times.get((site, camera))))
+            found.append(
+                Card(state, now, presence, warnings, conflicting_boxes.get(site, ()), times.get((site, camera)))
+            )
         return found
 
     def notes(self) -> list[str]:
@@ -84,14 +86,14 @@ class FleetSource:
             return db.scalar(select(table.c[name]).where(*sent))
 
 
-def _rivals(streams: Sequence[Any]) -> tuple[str, ...]:
+def _conflicting_boxes(streams: Sequence[Any]) -> tuple[str, ...]:
     """Boxes that lately measured over the same time. One that merely follows another has replaced it."""
     spans: dict[str, tuple[float, float]] = {}
     for _, _, box, first, last in (row for row in streams if row.first_at is not None):
         known = spans.get(box, (first, last))
         spans[box] = min(known[0], first), max(known[1], last)
     newest = max((last for _, last in spans.values()), default=0)
-    recent = {box: span for box, span in spans.items() if span[1] > newest - _RIVALRY_SECONDS}
+    recent = {box: span for box, span in spans.items() if span[1] > newest - _CONFLICT_SECONDS}
     clashes = (
         pair for pair in combinations(recent, 2) if max(recent[b][0] for b in pair) <= min(recent[b][1] for b in pair)
     )

@@ -19,7 +19,7 @@ LEGEND = "yellow: in-system trash; pink: downstream trash; blue: boom; green out
 _HEADER = struct.Struct("<6H")
 
 
-class Marks(NamedTuple):
+class OverlayMasks(NamedTuple):
     """The masks of an overlay. They are stored packed, and drawn only when somebody looks."""
 
     region: Mask
@@ -29,7 +29,7 @@ class Marks(NamedTuple):
     in_system: Mask
 
     @classmethod
-    def of(cls, measurement: Measurement) -> Marks:
+    def of(cls, measurement: Measurement) -> OverlayMasks:
         layout, found = measurement.layout, measurement.found
         boom = np.zeros_like(found.trash) if found.barrier is None else found.barrier
         return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system)
@@ -40,7 +40,7 @@ class Marks(NamedTuple):
         return _HEADER.pack(*size_of(self.region), *rect) + zlib.compress(bits, 1)
 
     @classmethod
-    def unpack(cls, data: bytes, size_wh: SizeWH) -> Marks:
+    def unpack(cls, data: bytes, size_wh: SizeWH) -> OverlayMasks:
         width, height, *edges = _HEADER.unpack_from(data)
         rect, masks = Rect(*edges), np.zeros((len(cls._fields), height, width), bool)
         bits = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(len(masks), rect.size_wh[1], -1)
@@ -66,7 +66,7 @@ def tint(image: Rgb, layers: Iterable[tuple[Mask | None, Colour]]) -> Rgb:
 
 
 def draw_overlay(image: Rgb, measurement: Measurement) -> Rgb:
-    picture = Marks.of(measurement).draw(image)
+    picture = OverlayMasks.of(measurement).draw(image)
     text, size = f"coverage {measurement.coverage:.1%}", max(max(image.shape[:2]) / 1280, 0.4)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
     picture[: height + below + 12, : width + 12] = 0

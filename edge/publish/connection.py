@@ -32,15 +32,15 @@ _MAX_IN_FLIGHT = 20
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
 
-class LinkError(Exception):
+class MqttError(Exception):
     """There is no connection, or no longer."""
 
 
-class LinkClosed(LinkError):
+class ConnectionClosed(MqttError):
     """The other end closed it."""
 
 
-class ProtocolRefused(LinkError):
+class ProtocolRefused(MqttError):
     """It may be that the broker has only the other version of MQTT."""
 
 
@@ -86,13 +86,13 @@ class Broker:
         return context
 
 
-class Link:
+class MqttConnection:
     def __init__(
         self, broker: Broker, client_id: str, will: tuple[str, str] | None = None, *, collecting: bool = False
     ) -> None:
         """Connect. With a will, the session outlives the connection, so requests wait for a sleeping box.
 
-        So it does for a link that is `collecting`, whose owner must `acknowledge` each message.
+        So it does for a connection that is `collecting`, whose owner must `acknowledge` each message.
         """
         self._address, self._five = broker.address, broker.config.protocol == "5"
         self._events: list[Ack | Incoming] = []
@@ -112,9 +112,9 @@ class Link:
             self.drop()
             if isinstance(error, ssl.SSLCertVerificationError):
                 fix = "check ca_file and this box's clock"
-                raise LinkError(f"{self._address} is not trusted: {error.verify_message}; {fix}") from None
+                raise MqttError(f"{self._address} is not trusted: {error.verify_message}; {fix}") from None
             if isinstance(error, OSError | ValueError | UserError):
-                raise LinkError(f"cannot connect to {self._address}: {error}") from None
+                raise MqttError(f"cannot connect to {self._address}: {error}") from None
             raise
 
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> int:
@@ -135,9 +135,9 @@ class Link:
         if events:  # Even on a connection that has just failed, an acknowledgement counts.
             return events
         if failed:
-            raise LinkClosed(f"{self._address} closed the connection")
+            raise ConnectionClosed(f"{self._address} closed the connection")
         if (self._owed or self._connack is None) and time.monotonic() - self._heard > ANSWER_SECONDS:
-            raise LinkError(f"{self._address} has stopped answering")
+            raise MqttError(f"{self._address} has stopped answering")
         return []
 
     def close(self) -> None:
@@ -148,7 +148,7 @@ class Link:
     def drop(self) -> None:
         if sock := self._client.socket():
             sock.close()
-        # The callbacks refer back to this link, which would keep the client's sockets open until collected.
+        # The callbacks refer back to this connection, which would keep the client's sockets open until collected.
         self._client.on_connect = self._client.on_publish = self._client.on_message = None
 
     def _make_client(self, client_id: str, *, lasting: bool) -> paho.Client:
@@ -194,13 +194,13 @@ class Link:
                 # A broker with only 3.1.1 may misread the request, and wait for the rest of it.
                 if self._five and self._collecting and not self._connack and time.monotonic() > patient_until:
                     raise ProtocolRefused(f"{address} does not answer in MQTT 5")
-        except LinkClosed:
+        except ConnectionClosed:
             if self._connack is None:
                 fix = "check the URL's scheme and port, cert_file and protocol"
                 raise ProtocolRefused(f"{address} closed the connection at once; {fix}") from None
         reason, limits = self._connack
         if reason.is_failure:
-            error = ProtocolRefused if reason.value == _UNSUPPORTED_VERSION else LinkError
+            error = ProtocolRefused if reason.value == _UNSUPPORTED_VERSION else MqttError
             raise error(f"{address} refuses us: {reason}; check username, password_file and protocol")
         self._events = early + self._events
         self.window = min(self.window, getattr(limits, "ReceiveMaximum", self.window))

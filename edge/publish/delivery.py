@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from edge.publish.connection import PACKET_TOO_LARGE, Ack, Link, LinkError
+from edge.publish.connection import PACKET_TOO_LARGE, Ack, MqttConnection, MqttError
 from edge.publish.refusals import Refusals
 from edge.publish.topics import Topics
 from edge.store import outbox
@@ -35,15 +35,15 @@ class Message:
 
 
 @dataclass
-class _Lane:
-    """One topic. Lanes do not wait for each other."""
+class _TopicQueue:
+    """The messages waiting for one topic. Topics do not wait for each other."""
 
     topic: str
-    source: tuple[str, outbox.Leaf] | None = None
+    outbox_key: tuple[str, outbox.Leaf] | None = None
     """The camera and the leaf, if it is fed from the outbox."""
     bulky: bool = False
     """Readings and pictures go after everything else."""
-    queue: deque[Message] = field(default_factory=deque)
+    messages: deque[Message] = field(default_factory=deque)
     offered: bytes | None = None
     fetched: int = 0
     more_in_outbox: bool = False
@@ -56,15 +56,15 @@ class _Lane:
 
     @property
     def ready(self) -> bool:
-        has_work = bool(self.queue) or self.more_in_outbox
+        has_work = bool(self.messages) or self.more_in_outbox
         return has_work and (self.proven or not self.in_flight) and time.monotonic() >= self.retry_at
 
 
 class Delivery:
-    def __init__(self, link: Link, store: Store, topics: Topics, refusals: Refusals) -> None:
-        self._link, self._store, self._topics, self._refusals = link, store, topics, refusals
+    def __init__(self, connection: MqttConnection, store: Store, topics: Topics, refusals: Refusals) -> None:
+        self._connection, self._store, self._topics, self._refusals = connection, store, topics, refusals
         self._box = store.box
-        self._lanes: dict[str, _Lane] = {}
+        self._queues: dict[str, _TopicQueue] = {}
         self._acknowledged: list[tuple[outbox.Leaf, int]] = []
         self._oversized: set[tuple[str, int | None]] = set()
         self.in_flight: dict[int, Message] = {}
@@ -73,61 +73,63 @@ class Delivery:
     @property
     def idle(self) -> bool:
         """Whether all that can be sent has been."""
-        return not self.in_flight and not any(lane.ready for lane in self._lanes.values())
+        return not self.in_flight and not any(queue.ready for queue in self._queues.values())
 
     @property
     def warnings(self) -> list[str]:
-        texts = [f"the broker denies {lane.topic}: {lane.denial}" for lane in self._lanes.values() if lane.denial]
+        texts = [f"the broker denies {queue.topic}: {queue.denial}" for queue in self._queues.values() if queue.denial]
         if self._oversized:
             texts.append(f"{len(self._oversized)} messages are set aside as too large for the broker")
         return texts
 
     def offer(self, topic: str, value: str | bytes, *, bulky: bool = False) -> None:
         """Set a retained topic's value, which is sent if it is new."""
-        lane = self._lanes.setdefault(topic, _Lane(topic, bulky=bulky))
+        queue = self._queues.setdefault(topic, _TopicQueue(topic, bulky=bulky))
         payload = value.encode() if isinstance(value, str) else value
-        if lane.offered != payload:
-            lane.offered, lane.queue = payload, deque([Message(topic, payload)])
+        if queue.offered != payload:
+            queue.offered, queue.messages = payload, deque([Message(topic, payload)])
 
     def has_delivered(self, topic: str) -> bool:
-        lane = self._lanes[topic]
-        return lane.proven and not (lane.queue or lane.in_flight or (topic, None) in self._oversized)
+        queue = self._queues[topic]
+        return queue.proven and not (queue.messages or queue.in_flight or (topic, None) in self._oversized)
 
     def look_at_outbox(self) -> None:
         with self._outbox() as db:
             for camera, leaf in outbox.waiting_topics(db):
                 topic = self._topics.of_camera(camera, leaf)
-                self._lanes.setdefault(topic, _Lane(topic, (camera, leaf), leaf == "reading")).more_in_outbox = True
+                self._queues.setdefault(
+                    topic, _TopicQueue(topic, (camera, leaf), leaf == "reading")
+                ).more_in_outbox = True
 
     def send(self, *, from_outbox: bool) -> None:
         """Fill what room there is: retained topics and events first, then cameras in turn, then refused topics."""
         refusals = self._refusals
-        while len(self.in_flight) < (1 if refusals.wary else self._link.window):
-            lanes = [lane for lane in self._lanes.values() if lane.ready and (from_outbox or not lane.source)]
-            lane = min(lanes, key=lambda x: (refusals.last_on(x.topic), x.bulky, x.last_turn), default=None)
-            if lane is None or (self.in_flight and refusals.last_on(lane.topic)):
+        while len(self.in_flight) < (1 if refusals.wary else self._connection.window):
+            queues = [queue for queue in self._queues.values() if queue.ready and (from_outbox or not queue.outbox_key)]
+            queue = min(queues, key=lambda x: (refusals.last_on(x.topic), x.bulky, x.last_turn), default=None)
+            if queue is None or (self.in_flight and refusals.last_on(queue.topic)):
                 return
-            if lane.queue:
-                self._send(lane, lane.queue.popleft())
+            if queue.messages:
+                self._send(queue, queue.messages.popleft())
             else:
-                self._fetch(lane)
+                self._fetch(queue)
 
     def on_ack(self, ack: Ack) -> None:
         message = self.in_flight.pop(ack.mid)
-        lane = self._lanes[message.topic]
-        lane.in_flight -= 1
+        queue = self._queues[message.topic]
+        queue.in_flight -= 1
         self._just_denied = not ack.accepted
         if ack.accepted:
             self._refusals.accepted(message.topic, message.size)
-            if time.monotonic() >= lane.retry_at:
-                lane.proven, lane.denial = True, None
-            if lane.source and message.row is not None:
-                self._acknowledged.append((lane.source[1], message.row))
+            if time.monotonic() >= queue.retry_at:
+                queue.proven, queue.denial = True, None
+            if queue.outbox_key and message.row is not None:
+                self._acknowledged.append((queue.outbox_key[1], message.row))
         elif ack.code == PACKET_TOO_LARGE:
             self._refusals.too_large(message.topic, message.size)
             self._oversized.add((message.topic, message.row))
         else:
-            self._denied(lane, message, ack.reason)
+            self._denied(queue, message, ack.reason)
 
     def on_hang_up(self) -> None:
         if not self._just_denied:  # Otherwise the cause is known, and what followed it is innocent.
@@ -147,30 +149,30 @@ class Delivery:
     def _outbox(self) -> Iterator[Connection]:
         with self._store.transaction() as db:
             if self._store.box != self._box:  # Its rows are numbered afresh, so ours would name the wrong ones.
-                raise LinkError("the database was replaced")
+                raise MqttError("the database was replaced")
             yield db
 
-    def _fetch(self, lane: _Lane) -> None:
-        assert lane.source
+    def _fetch(self, queue: _TopicQueue) -> None:
+        assert queue.outbox_key
         with self._outbox() as db:
-            rows = outbox.waiting(db, *lane.source, lane.fetched, _BATCH)
-        lane.queue.extend(Message(lane.topic, payload.encode(), row) for row, payload in rows)
-        lane.fetched, lane.more_in_outbox = rows[-1][0] if rows else lane.fetched, len(rows) == _BATCH
+            rows = outbox.waiting(db, *queue.outbox_key, queue.fetched, _BATCH)
+        queue.messages.extend(Message(queue.topic, payload.encode(), row) for row, payload in rows)
+        queue.fetched, queue.more_in_outbox = rows[-1][0] if rows else queue.fetched, len(rows) == _BATCH
 
-    def _send(self, lane: _Lane, message: Message) -> None:
-        if message.size > self._link.max_packet or not self._refusals.allows(message.topic, message.size):
+    def _send(self, queue: _TopicQueue, message: Message) -> None:
+        if message.size > self._connection.max_packet or not self._refusals.allows(message.topic, message.size):
             self._oversized.add((message.topic, message.row))  # It stays in the outbox.
             return
         self._oversized.discard((message.topic, message.row))
-        self.in_flight[self._link.publish(message.topic, message.payload, retain=not lane.source)] = message
-        lane.in_flight, lane.last_turn = lane.in_flight + 1, time.monotonic()
+        self.in_flight[self._connection.publish(message.topic, message.payload, retain=not queue.outbox_key)] = message
+        queue.in_flight, queue.last_turn = queue.in_flight + 1, time.monotonic()
 
-    def _denied(self, lane: _Lane, message: Message, reason: str) -> None:
-        if not self._refusals.last_on(lane.topic):
-            log.warning("the broker denies %s: %s. Check its ACL; nothing is lost", lane.topic, reason)
-        self._refusals.refused(lane.topic)
-        lane.denial, lane.proven, lane.retry_at = reason, False, time.monotonic() + RETRY_DENIED_SECONDS
+    def _denied(self, queue: _TopicQueue, message: Message, reason: str) -> None:
+        if not self._refusals.last_on(queue.topic):
+            log.warning("the broker denies %s: %s. Check its ACL; nothing is lost", queue.topic, reason)
+        self._refusals.refused(queue.topic)
+        queue.denial, queue.proven, queue.retry_at = reason, False, time.monotonic() + RETRY_DENIED_SECONDS
         if message.row is None:
-            lane.queue = lane.queue or deque([message])
+            queue.messages = queue.messages or deque([message])
         else:
-            lane.queue, lane.fetched, lane.more_in_outbox = deque(), min(lane.fetched, message.row - 1), True
+            queue.messages, queue.fetched, queue.more_in_outbox = deque(), min(queue.fetched, message.row - 1), True

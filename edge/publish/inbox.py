@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from edge.capture.timestamps import AHEAD_SECONDS
 from edge.config.schema import Config
-from edge.publish.connection import Incoming, Link
+from edge.publish.connection import Incoming, MqttConnection
 from edge.publish.payloads import Level, parse
 from edge.publish.topics import Topics
 from edge.reading import parse_time
@@ -22,10 +22,10 @@ class Inbox:
         self._gauges = {camera.level.topic for camera in config.cameras if camera.level}
         self._complained: set[str] = set()
 
-    def subscribe(self, link: Link) -> None:
-        link.subscribe(self._topics.of_camera("+", "resend"))
+    def subscribe(self, connection: MqttConnection) -> None:
+        connection.subscribe(self._topics.of_camera("+", "resend"))
         for topic in self._gauges:
-            link.subscribe(topic, qos=0)  # So that the broker queues none: an old level would pass for new.
+            connection.subscribe(topic, qos=0)  # So that the broker queues none: an old level would pass for new.
 
     def take(self, message: Incoming) -> None:
         try:

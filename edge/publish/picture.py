@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge.arrays import Rect, at_most
 from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
-from edge.measure.overlay import Marks
+from edge.measure.overlay import OverlayMasks
 from edge.store.pictures import Marked
 
 _QUALITY = 70
@@ -20,7 +20,7 @@ def render(data_dir: Path, picture: Marked, longest: int, *, region_only: bool =
         return None
     if not picture.marks:
         return None if region_only else encode_jpeg(image, _QUALITY)
-    marks = Marks.unpack(picture.marks, size_wh)
+    marks = OverlayMasks.unpack(picture.marks, size_wh)
     image = marks.draw(image)
     if region_only:
         image = (image * marks.region[..., None])[Rect.around(marks.region).slices]

@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from edge.config.reloading import WatchedConfig
-from edge.publish.connection import Ack, Broker, Link, LinkClosed, LinkError
+from edge.publish.connection import Ack, Broker, ConnectionClosed, MqttConnection, MqttError
 from edge.publish.delivery import Delivery
 from edge.publish.inbox import Inbox
 from edge.publish.payloads import Health
 from edge.publish.refusals import Refusals
-from edge.publish.retained import Notices
+from edge.publish.retained import RetainedMessages
 from edge.publish.topics import Topics
 from edge.reading import to_json
 from edge.store import outbox
@@ -34,7 +34,7 @@ _MAX_BACKOFF_SECONDS = 15.0
 _STEADY_SECONDS = 10.0
 
 
-class Courier:
+class Publisher:
     def __init__(self, watched: WatchedConfig, broker: Broker, store: Store, health: Callable[[], Health]) -> None:
         self._watched, self._broker, self._store, self._health = watched, broker, store, health
         config = watched.current()
@@ -42,7 +42,7 @@ class Courier:
         self._inbox = Inbox(config, store, self._topics)
         self._cameras = [camera.name for camera in config.cameras]
         self._changed: set[str] = set()
-        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
         self._news, self._leaving, self._sending = threading.Event(), threading.Event(), threading.Event()
         self._refusals = Refusals()
         self._patience, self._patient_until = CLOCK_PATIENCE_SECONDS, 0.0
@@ -87,37 +87,37 @@ class Courier:
         while not self._leaving.is_set():
             try:
                 will = (self._topics.status, "offline")
-                link = Link(self._broker, f"interceptor-{self._store.box}", will)
+                connection = MqttConnection(self._broker, f"interceptor-{self._store.box}", will)
                 try:
-                    self._serve(link)
+                    self._serve(connection)
                     return
                 finally:
-                    link.drop()
+                    connection.drop()
             except Exception as error:  # Whatever it was, a new connection is the cure.
                 if str(error) != self._problem:
-                    log.warning("%s. Readings wait in the outbox", error, exc_info=not isinstance(error, LinkError))
+                    log.warning("%s. Readings wait in the outbox", error, exc_info=not isinstance(error, MqttError))
                 self._problem = str(error)
             self._backoff = min(max(2 * self._backoff, 0.25), self._longest_backoff)
             self._leaving.wait(self._backoff * random.uniform(0.5, 1))
 
-    def _serve(self, link: Link) -> None:
-        delivery = Delivery(link, self._store, self._topics, self._refusals)
+    def _serve(self, connection: MqttConnection) -> None:
+        delivery = Delivery(connection, self._store, self._topics, self._refusals)
         log.info("connected to %s", self._broker.address)
-        self._inbox.subscribe(link)
+        self._inbox.subscribe(connection)
         delivery.offer(self._topics.status, "online")
-        notices = Notices(self._watched.current(), self._store, self._topics, delivery)
+        retained = RetainedMessages(self._watched.current(), self._store, self._topics, delivery)
         self._patient_until = self._patient_until or time.monotonic() + self._patience
         self._health_due, started = 0.0, time.monotonic()
         self.wake()
         try:
             while not self._leaving.is_set():
-                idle = self._step(delivery, notices)
+                idle = self._step(delivery, retained)
                 if idle and self._until_idle:
                     break
-                if not self._listen(link, delivery, 0 if idle else _POLL_SECONDS) and idle:
+                if not self._listen(connection, delivery, 0 if idle else _POLL_SECONDS) and idle:
                     self._news.wait(_REST_SECONDS)
-            self._say_farewell(link, delivery)
-        except LinkClosed:
+            self._say_farewell(connection, delivery)
+        except ConnectionClosed:
             delivery.on_hang_up()
             raise
         finally:
@@ -126,19 +126,19 @@ class Courier:
             with suppress(StoreError):
                 delivery.record(force=True)
 
-    def _step(self, delivery: Delivery, notices: Notices) -> bool:
+    def _step(self, delivery: Delivery, retained: RetainedMessages) -> bool:
         """Send what is due. Returns whether nothing is left to do."""
         holding = False
         try:
             if self._news.is_set():
                 self._news.clear()
-                holding = self._take_news(delivery, notices)
+                holding = self._take_news(delivery, retained)
             if time.monotonic() >= self._health_due:
                 self._refresh_health(delivery)
             if not holding:
                 self._sending.set()
             delivery.send(from_outbox=not holding)
-            notices.record()
+            retained.record()
             if delivery.record() and delivery.idle and self._shown_backlog:
                 self._health_due = 0.0
         except StoreError:  # The daemon reports it in `health`, which must still go out.
@@ -147,9 +147,9 @@ class Courier:
             delivery.send(from_outbox=False)
         return delivery.idle and not self._news.is_set()
 
-    def _listen(self, link: Link, delivery: Delivery, seconds: float = _POLL_SECONDS) -> bool:
+    def _listen(self, connection: MqttConnection, delivery: Delivery, seconds: float = _POLL_SECONDS) -> bool:
         """Returns whether anything came."""
-        events = link.poll(seconds)
+        events = connection.poll(seconds)
         for event in events:
             if isinstance(event, Ack):
                 delivery.on_ack(event)
@@ -160,7 +160,7 @@ class Courier:
                 self._news.set()
         return bool(events)
 
-    def _take_news(self, delivery: Delivery, notices: Notices) -> bool:
+    def _take_news(self, delivery: Delivery, retained: RetainedMessages) -> bool:
         """Returns whether readings should wait for the clock."""
         now, holding = self._store.clock.now(), False
         with self._store.transaction() as db:
@@ -171,7 +171,7 @@ class Courier:
                 elif (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until:
                     holding = True
                     self._news.set()
-        notices.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))], now.wall)
+        retained.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))], now.wall)
         delivery.look_at_outbox()
         return holding
 
@@ -181,10 +181,10 @@ class Courier:
         delivery.offer(self._topics.health, to_json(vars(health)))
         self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health.backlog or 0
 
-    def _say_farewell(self, link: Link, delivery: Delivery) -> None:
+    def _say_farewell(self, connection: MqttConnection, delivery: Delivery) -> None:
         deadline = time.monotonic() + _FAREWELL_SECONDS
         while delivery.in_flight and time.monotonic() < deadline - _FAREWELL_SECONDS / 2:
-            self._listen(link, delivery)
+            self._listen(connection, delivery)
         with suppress(StoreError):
             delivery.record(force=True)
         self._refresh_health(delivery)
@@ -192,6 +192,6 @@ class Courier:
         while time.monotonic() < deadline:
             delivery.send(from_outbox=False)
             if not delivery.in_flight:
-                link.close()
+                connection.close()
                 return
-            self._listen(link, delivery)
+            self._listen(connection, delivery)

@@ -21,7 +21,7 @@ _PICTURE_PX = 640
 """Small, since cloud brokers allow a message only 128 KB."""
 
 
-class Notices:
+class RetainedMessages:
     """For one connection."""
 
     def __init__(self, config: Config, store: Store, topics: Topics, delivery: Delivery) -> None:

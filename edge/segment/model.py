@@ -46,7 +46,7 @@ class Model:
     device: Provider
     margin: int | None
     warnings: tuple[str, ...] = ()
-    lanes: int = 1
+    workers: int = 1
     """How many frames it should be given at once."""
 
     def segment(self, image: Rgb, focus: Rect | None = None, *, water: bool = False) -> Segmentation:
@@ -71,7 +71,7 @@ def load_model(
         archive = open_archive(path)
         if not many or (archive.manifest and archive.manifest.kind in _HEAVY):
             return _best(archive, device, variant, threads, cache)
-        return replace(_best(archive, device, variant, 1, cache), lanes=threads or default_threads())
+        return replace(_best(archive, device, variant, 1, cache), workers=threads or default_threads())
     except UserError as error:
         raise UserError(f"model {_printable(path)}: {error}") from None
 

@@ -15,12 +15,12 @@ from edge.errors import UserError
 from edge.measure.coverage import recognised_share
 from edge.measure.overlay import LEGEND, draw_overlay
 from edge.pipeline import Outcome, Pipeline
-from edge.publish.connection import Ack, Broker, Link, LinkError
+from edge.publish.connection import Ack, Broker, MqttConnection, MqttError
 from edge.reading import format_time
 from edge.segment import gpu
 from edge.segment.model import CPU_ONLY
 from edge.segment.runtime import unavailable
-from edge.store.database import DATABASE, reading_only
+from edge.store.database import DATABASE, read_only
 from edge.store.outbox import backlog
 from edge.store.pictures import free_bytes
 from edge.store.schema import REVISION
@@ -32,7 +32,7 @@ _ECHO_SECONDS = 5
 
 
 class Finding(NamedTuple):
-    level: Literal["ok", "warn", "FAIL"]
+    severity: Literal["ok", "warn", "FAIL"]
     subject: str
     text: str
 
@@ -46,11 +46,11 @@ def examine(config: Config, pictures: Path) -> Iterator[Finding]:
         yield Finding("FAIL", "install", f"{pair} clash; uninstall both, then install the second")
     pipeline = Pipeline(config, ())
     for camera in config.cameras:
-        for level, subject, text in _camera(config, camera, pipeline, pictures):
-            yield Finding(level, f"{camera.name} {subject}", text)
+        for severity, subject, text in _camera(config, camera, pipeline, pictures):
+            yield Finding(severity, f"{camera.name} {subject}", text)
     try:
         yield _broker(config)
-    except (LinkError, UserError) as error:
+    except (MqttError, UserError) as error:
         yield Finding("FAIL", "broker", str(error))
 
 
@@ -62,7 +62,7 @@ def _storage(config: Config) -> Finding:
     unsent, free = 0, free_bytes(nearest)
     if (folder / DATABASE).exists():
         try:
-            with reading_only(folder, REVISION) as db:
+            with read_only(folder, REVISION) as db:
                 unsent = backlog(db)
         except UserError as error:
             return Finding("FAIL", "data_dir", str(error))
@@ -114,7 +114,7 @@ def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: 
 
 
 def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterator[Finding]:
-    model = pipeline.shelf.model(camera)
+    model = pipeline.models.model(camera)
     yield Finding("ok", "model", f"{model.name}, {model.variant} on {model.device}")
     yield from (Finding("warn", "model", warning) for warning in model.warnings)
     could_use_gpu = config.model_for(camera).device == "auto" and model.segmenter.manifest.kind not in CPU_ONLY
@@ -167,18 +167,18 @@ def _broker(config: Config) -> Finding:
     if not config.mqtt:
         return Finding("warn", "broker", "there is no [mqtt] table, so readings are stored but not sent")
     token, topic = uuid.uuid4().hex[:12], f"{config.mqtt.topic_prefix}/{config.site}/check"
-    link = Link(Broker(config.mqtt), f"interceptor-check-{token}")
+    connection = MqttConnection(Broker(config.mqtt), f"interceptor-check-{token}")
     try:
-        link.subscribe(topic)
+        connection.subscribe(topic)
         started = time.monotonic()
-        link.publish(topic, f'{{"check":"{token}"}}')
+        connection.publish(topic, f'{{"check":"{token}"}}')
         while time.monotonic() - started < _ECHO_SECONDS:
-            for event in link.poll(0.2):
+            for event in connection.poll(0.2):
                 if isinstance(event, Ack) and not event.accepted:
                     return Finding("FAIL", "broker", f"it denies {topic}: {event.reason}; mend its ACL")
                 if not isinstance(event, Ack) and token.encode() in event.payload:
                     took = f"{(time.monotonic() - started) * 1000:.0f} ms"
                     return Finding("ok", "broker", f"{config.mqtt.url}: round trip in {took}")
     finally:
-        link.close()
+        connection.close()
     return Finding("FAIL", "broker", f"a message on {topic} did not come back; its ACL must allow read and write")

@@ -12,14 +12,14 @@ from tqdm import tqdm
 
 from edge.arrays import Array, Mask, SizeWH, at_most
 from edge.capture.decode import CorruptFrame, Frame
-from edge.checks.checker import Unmeasurable, Watch
+from edge.checks.checker import FrameChecker, Unmeasurable
 from edge.checks.thumbnail import Thumbnail
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.segment.model import Model, load_model
-from edge.store.database import reading_only
+from edge.store.database import read_only
 from edge.store.history import kept_pictures
 
 MODEL_LABELLED = "model-labelled"
@@ -29,7 +29,7 @@ _LEAST_PX = 12
 
 def offer_frames(config: Config, camera: CameraConfig, folder: Path, count: int) -> list[Path]:
     """Pictures already in the folder count as chosen, so a second call brings ones unlike them."""
-    with reading_only(config.data_dir) as db:
+    with read_only(config.data_dir) as db:
         stored = [(config.data_dir / path, reading) for reading, path in kept_pictures(db, camera.name)]
     usable = {path: r.coverage for path, r in stored if r.status in ("ok", "unconfigured") and path.exists()}
     taken = [path for path in usable if (folder / path.name).exists()]
@@ -55,7 +55,7 @@ def offer_frames(config: Config, camera: CameraConfig, folder: Path, count: int)
 def _traits(frame: Frame, geometry: Geometry, coverage: float | None) -> list[float]:
     """How full, how bright, how contrasty and how warm. Roughness stands in for fullness without a model."""
     thumbnail = Thumbnail.of(frame.pixels(at_most(frame.size_wh, 320)), frame.size_wh)
-    Watch().check(thumbnail, "", geometry)
+    FrameChecker().check(thumbnail, "", geometry)
     water = lay_out(geometry, thumbnail.size_wh).catchment
     red, _, blue = thumbnail.rgb[water].mean(0)
     grey = thumbnail.grey[water]

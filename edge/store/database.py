@@ -54,7 +54,7 @@ def migrate(db: Connection) -> None:
 
 
 @contextmanager
-def reading_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
+def read_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
     """A consistent view for a command that runs beside the daemon. `least` is the schema that it needs."""
     path = data_dir / DATABASE
     engine = connect(path, read_only=True)

@@ -21,7 +21,9 @@ class Turn:
         self._over.set()
 
 
-def in_lanes[Item, Result](work: Callable[[Item, Turn], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
+def map_in_order[Item, Result](
+    work: Callable[[Item, Turn], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """Holds only a few items at a time. If `items` raises, the results before that still come."""
 
     def attempt(item: Item, turn: Turn) -> Result:
@@ -33,11 +35,11 @@ def in_lanes[Item, Result](work: Callable[[Item, Turn], Result], items: Iterable
 
     pending: deque[Future[Result]] = deque()
     turn, failure = None, None
-    with ThreadPoolExecutor(lanes, "lane") as pool:
+    with ThreadPoolExecutor(workers, "worker") as pool:
         try:
             for item in items:
                 pending.append(pool.submit(attempt, item, turn := Turn(turn)))
-                if len(pending) > 2 * lanes:
+                if len(pending) > 2 * workers:
                     yield pending.popleft().result()
         except Exception as error:
             failure = error

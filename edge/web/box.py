@@ -12,7 +12,7 @@ from edge.publish.picture import render
 from edge.publish.state import current_state
 from edge.reading import parse_time
 from edge.store import history, outlooks, pictures, schema
-from edge.store.database import DATABASE, connect, reading_only
+from edge.store.database import DATABASE, connect, read_only
 from edge.web.card import Card
 
 _PICTURE_PX = 960
@@ -28,7 +28,7 @@ class BoxSource:
     @contextmanager
     def connect(self) -> Iterator[Connection]:
         if (self._data_dir / DATABASE).exists():
-            with reading_only(self._data_dir, schema.REVISION) as db:
+            with read_only(self._data_dir, schema.REVISION) as db:
                 yield db
         else:  # A new site, whose region may be drawn before anything has run.
             engine = connect(None)

@@ -18,7 +18,7 @@ class Card:
     now: float
     presence: Presence | None = None
     warnings: tuple[str, ...] = ()
-    rivals: tuple[str, ...] = ()
+    conflicting_boxes: tuple[str, ...] = ()
     """Boxes that claim this site at the same time."""
     heard_at: float | None = None
     """When a collector got the state."""
@@ -39,13 +39,13 @@ class Card:
 
     @property
     def verdict(self) -> Verdict:
-        return "unknown" if self.overdue or self.rivals else self.state.verdict
+        return "unknown" if self.overdue or self.conflicting_boxes else self.state.verdict
 
     @property
     def headline(self) -> str:
         state = self.state
-        if self.rivals:
-            return f"two boxes claim this site ({', '.join(self.rivals)})"
+        if self.conflicting_boxes:
+            return f"two boxes claim this site ({', '.join(self.conflicting_boxes)})"
         if self.overdue:
             silence = f"the box is {self.presence}" if self.presence in ("offline", "stopped") else "no new reading"
             return f"overdue, {silence}; it was {state.verdict}"
@@ -69,7 +69,7 @@ class Card:
             "possible_breach" in alarms,
             state.verdict == "full" or "full" in alarms,
             "full_soon" in alarms or "surge" in alarms,
-            self.overdue or bool(self.rivals) or "blind_camera" in alarms,
+            self.overdue or bool(self.conflicting_boxes) or "blind_camera" in alarms,
             state.verdict == "filling" or state.full_eta is not None,
             state.verdict == "unknown",
             True,

@@ -16,7 +16,7 @@ from export.kinds.prompts import choose_prompts
 from export.labels.dataset import Dataset, Part
 from export.labels.sample import Sample
 from export.package import Draft
-from export.verify.verifier import Trial
+from export.verify.verifier import Verifier
 
 TREES = 10
 SIZE = 2592
@@ -34,9 +34,9 @@ def train(job: Job, *, prompt: Sequence[str] = (), prompts: int = 5, size: int =
     samples = [chosen.sample for chosen in choose_prompts(job, prompt, prompts, None)]
     forest = fit_forest(job.dataset, samples, size, job.seed)
     draft = draft_forest(job, samples, forest, size)
-    trial = Trial(draft, job.images(size, 2, enlarge=False))
-    trial.check_source(lambda image: forest_trash(forest, image))
-    trial.add_probe()
+    verifier = Verifier(draft, job.images(size, 2, enlarge=False))
+    verifier.check_source(lambda image: forest_trash(forest, image))
+    verifier.add_probe()
     return draft
 
 

@@ -8,7 +8,7 @@ from edge.arrays import size_of
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.segment.manifest import Agreement
-from export.verify.verifier import Trial, agreement, describe, progress
+from export.verify.verifier import Verifier, agreement, describe, progress
 
 log = logging.getLogger(__name__)
 
@@ -30,42 +30,42 @@ SAMPLE_REGIONS = tuple(
 """Each is about 40% of the frame, as the paper's six are."""
 
 
-def measure_margin(trial: Trial, regions: Sequence[Geometry]) -> None:
+def measure_margin(verifier: Verifier, regions: Sequence[Geometry]) -> None:
     """Narrow the draft's margin while the crop agrees with the whole frame, or else widen it."""
-    start = trial.draft.manifest.margin
+    start = verifier.draft.manifest.margin
     assert start is not None
     regions = [region for region in regions if region.roi] or SAMPLE_REGIONS
     least = start // 2 if regions is SAMPLE_REGIONS else 0  # Samples say little about where a site's trash lies.
     chosen: tuple[int | None, Agreement | None] = (None, None)
-    found = _crop_agreement(trial, regions, start)
+    found = _crop_agreement(verifier, regions, start)
     if found is None:
         log.warning("the crop margin stays at %d px, unmeasured: the regions hold no trash", start)
         return
     narrowing = found.iou >= KEEP_IOU
     if narrowing:
         chosen = (start, found)
-    narrower = [m for m in _MARGINS[::-1] if least <= m < start and len(trial.images) >= _FRAMES_TO_NARROW]
+    narrower = [m for m in _MARGINS[::-1] if least <= m < start and len(verifier.images) >= _FRAMES_TO_NARROW]
     for margin in narrower if narrowing else [m for m in _MARGINS if m > start]:
-        found = _crop_agreement(trial, regions, margin)
+        found = _crop_agreement(verifier, regions, margin)
         safe = found is not None and found.iou >= (NARROW_IOU if narrowing else KEEP_IOU)
         if safe:
             chosen = (margin, found)
         if safe != narrowing:
             break
-    trial.draft.update(margin=chosen[0], margin_agreement=chosen[1])
+    verifier.draft.update(margin=chosen[0], margin_agreement=chosen[1])
     if chosen[1]:
         log.info("crop margin %d px: against the whole frame, %s", chosen[0], describe(chosen[1]))
     else:
         log.info("no crop agrees with the whole frame, so the model will be shown all of it")
 
 
-def _crop_agreement(trial: Trial, regions: Sequence[Geometry], margin: int) -> Agreement | None:
-    model, pairs = replace(trial.models["fp32"], margin=margin), []
-    for index in progress(range(len(trial.images)), f"margin {margin}"):
+def _crop_agreement(verifier: Verifier, regions: Sequence[Geometry], margin: int) -> Agreement | None:
+    model, pairs = replace(verifier.models["fp32"], margin=margin), []
+    for index in progress(range(len(verifier.images)), f"margin {margin}"):
         # Few frames get more regions each.
-        for turn in range(min(len(regions), -(-48 // len(trial.images)))):
-            layout = lay_out(regions[(index + turn) % len(regions)], size_of(trial.images[index]))
+        for turn in range(min(len(regions), -(-48 // len(verifier.images)))):
+            layout = lay_out(regions[(index + turn) % len(regions)], size_of(verifier.images[index]))
             rect = layout.rect.slices
-            cropped = trial.trash(model, index, layout.rect)
-            pairs.append((trial.expected[index][rect] & layout.region[rect], cropped[rect] & layout.region[rect]))
+            cropped = verifier.trash(model, index, layout.rect)
+            pairs.append((verifier.expected[index][rect] & layout.region[rect], cropped[rect] & layout.region[rect]))
     return agreement(pairs)

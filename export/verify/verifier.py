@@ -76,7 +76,7 @@ def progress(frames: range, what: str) -> Iterable[int]:
     return tqdm(frames, what, unit="frame", leave=False, disable=None)
 
 
-class Trial:
+class Verifier:
     """A draft, and the frames to prove it on. Those at even places calibrate, and the others judge."""
 
     def __init__(

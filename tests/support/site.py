@@ -15,7 +15,7 @@ from edge.capture.decode import encode_jpeg
 from edge.config.schema import load_config
 from edge.errors import UserError
 from edge.simulate import river
-from edge.store.database import reading_only
+from edge.store.database import read_only
 from edge.store.history import each_reading
 from edge.store.outbox import backlog
 from tests.support.servers import wait_for
@@ -125,13 +125,13 @@ class Site:
 
     def readings(self):
         try:
-            with reading_only(self.data) as db:
+            with read_only(self.data) as db:
                 return sorted((vars(r) for r in each_reading(db)), key=lambda r: (r["camera"], r["seq"]))
         except UserError:
             return []
 
     def backlog(self):
-        with reading_only(self.data) as db:
+        with read_only(self.data) as db:
             return backlog(db)
 
     def close(self):

@@ -19,7 +19,7 @@ from export.kinds.dense.recipe import Recipe
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.08
-_REHEARSAL = 0.5
+_HOLDOUT_SHARE = 0.5
 """The share of training after which held-back frames are scored, and join the others."""
 _EDGE_WEIGHT, _OVERLAP_WEIGHT, _OTHER_CLASS_WEIGHT = 2.0, 3.0, 0.3
 
@@ -38,11 +38,11 @@ def fit(
     decoder = [weight for name, weight in network.named_parameters() if not name.startswith("encoder")]
     groups = [{"params": network.encoder.parameters()}, {"params": decoder}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    cropper, rehearsal, step, done, started = Cropper(recipe), None, 0, 0.0, time.monotonic()
+    cropper, holdout_model, step, done, started = Cropper(recipe), None, 0, 0.0, time.monotonic()
     with tqdm(total=100, desc=f"training on {device}", disable=None, bar_format="{l_bar}{bar}| {remaining}") as bar:
         while done < 1:
-            if held_back and not rehearsal and done >= _REHEARSAL:
-                rehearsal, examples = copy.deepcopy(network).cpu().eval(), [*examples, *held_back]
+            if held_back and not holdout_model and done >= _HOLDOUT_SHARE:
+                holdout_model, examples = copy.deepcopy(network).cpu().eval(), [*examples, *held_back]
             pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
             for group, rate in zip(optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
                 group["lr"] = rate * pace
@@ -59,7 +59,7 @@ def fit(
             bar.update(min(100, int(100 * done)) - bar.n)
     if step < recipe.steps:
         log.warning("this machine took %d steps in the time; --steps %d takes them all", step, recipe.steps)
-    return network.cpu().eval(), rehearsal
+    return network.cpu().eval(), holdout_model
 
 
 def loss(logits: Tensor, targets: Tensor, knows_water: Tensor, roles: Sequence[Role]) -> Tensor:

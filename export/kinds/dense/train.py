@@ -27,7 +27,7 @@ from export.package import Draft
 from export.verify.holdout import LEAST_FRAMES
 from export.verify.margin import measure_margin
 from export.verify.verifier import LEAST_FRAMES as LEAST_JUDGES
-from export.verify.verifier import Trial
+from export.verify.verifier import Verifier
 
 SECONDS = 230.0
 """With loading and export, the whole command then stays within five minutes."""
@@ -48,7 +48,7 @@ def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, 
     labelled = sum(area(example.target[..., KNOWN]) for example in examples.values())
     recipe = Recipe(encoder, steps or usual_steps(labelled), job.seed)
     later = [examples.pop(sample) for sample in held_back]
-    network, rehearsal = fit(recipe, roles, list(examples.values()), later, math.inf if steps else SECONDS)
+    network, holdout_model = fit(recipe, roles, list(examples.values()), later, math.inf if steps else SECONDS)
 
     module = Deployed(network)
     record = job.record(encoder, job.samples)
@@ -56,14 +56,14 @@ def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, 
     draft = _draft(manifest, module)
     full = spread([example for example in [*examples.values(), *later] if example.target[..., 0].any()], _EXPORT_FRAMES)
     known = [mask > 0 for mask in _enough([example.target[..., KNOWN] for example in full])]
-    trial = Trial(draft, _enough([example.image for example in full]), known=known)
-    if trial.check_source(lambda image: _source_trash(module, image)) and not job.quick:
-        trial.try_variant("fp16", lambda _: {"model": to_half(draft.graph("model"), lambda _: False)})
-        trial.try_variant("int8", lambda images: {"model": _int8(draft.graph("model"), images)})
-        measure_margin(trial, ())
-    trial.add_probe()
-    if rehearsal:
-        draft.rehearsal = (_draft(manifest, Deployed(rehearsal)).start(), held_back)
+    verifier = Verifier(draft, _enough([example.image for example in full]), known=known)
+    if verifier.check_source(lambda image: _source_trash(module, image)) and not job.quick:
+        verifier.try_variant("fp16", lambda _: {"model": to_half(draft.graph("model"), lambda _: False)})
+        verifier.try_variant("int8", lambda images: {"model": _int8(draft.graph("model"), images)})
+        measure_margin(verifier, ())
+    verifier.add_probe()
+    if holdout_model:
+        draft.holdout_model = (_draft(manifest, Deployed(holdout_model)).start(), held_back)
     return draft
 
 

@@ -11,18 +11,18 @@ from edge.arrays import Mask, Rgb
 from export.graphs.convert import is_large, to_half
 from export.graphs.quantise import quietly
 from export.package import Draft
-from export.verify.verifier import Trial
+from export.verify.verifier import Verifier
 
 FRAMES = 5
 """Few, because each takes seconds on a CPU."""
 
 
 def finish(draft: Draft, role: str, images: Sequence[Rgb], reference: Callable[[Rgb], Mask]) -> Draft:
-    trial = Trial(draft, images, source_frames=2)
-    if trial.check_source(reference):
-        trial.try_variant("int8", lambda _: {role: _int8(draft.graph(role))}, calibrates=False)
-        trial.try_variant("fp16", lambda _: {role: to_half(draft.graph(role), _is_input)}, calibrates=False)
-    trial.add_probe(sides=())
+    verifier = Verifier(draft, images, source_frames=2)
+    if verifier.check_source(reference):
+        verifier.try_variant("int8", lambda _: {role: _int8(draft.graph(role))}, calibrates=False)
+        verifier.try_variant("fp16", lambda _: {role: to_half(draft.graph(role), _is_input)}, calibrates=False)
+    verifier.add_probe(sides=())
     return draft
 
 

@@ -67,12 +67,12 @@ class Converter:
         with tempfile.TemporaryDirectory() as folder:
             plain = onnx.load(self._export(Path(folder)))
         draft = Draft(self.manifest, {"fp32/model.onnx": _taking_bytes(plain).SerializeToString()})
-        trial = verify.Trial(draft, self._or_simulated(images))
-        if trial.check_source(self._reference) and images and not quick:
-            trial.try_variant("fp16", lambda _: {"model": to_half(plain, self._keep_float)})
-            trial.try_variant("int8", self._int8)
-            measure_margin(trial, regions)
-        trial.add_probe()
+        verifier = verify.Verifier(draft, self._or_simulated(images))
+        if verifier.check_source(self._reference) and images and not quick:
+            verifier.try_variant("fp16", lambda _: {"model": to_half(plain, self._keep_float)})
+            verifier.try_variant("int8", self._int8)
+            measure_margin(verifier, regions)
+        verifier.add_probe()
         return draft
 
     def _export(self, folder: Path) -> Path:

@@ -6,7 +6,7 @@ import pytest
 from edge.arrays import at_most, size_of
 from edge.capture.decode import Frame, encode_jpeg
 from edge.capture.files import list_files
-from edge.checks.checker import Unmeasurable, Watch
+from edge.checks.checker import FrameChecker, Unmeasurable
 from edge.checks.thumbnail import Thumbnail
 from edge.checks.view import LASTING
 from edge.measure.geometry import Geometry
@@ -20,21 +20,21 @@ CASES = FAULTS | {name: ("ok", change) for name, change in ORDINARY.items()}
 UNDER_THE_BRIDGE = Geometry(((0.08, 0.3), (0.85, 0.3), (0.85, 1), (0.08, 1)))
 
 
-def judge(watch, image, geometry=SITE, **options):
+def judge(checker, image, geometry=SITE, **options):
     try:
-        watch.check(Thumbnail.of(image, size_of(image)), object(), geometry, **options)
+        checker.check(Thumbnail.of(image, size_of(image)), object(), geometry, **options)
     except Unmeasurable as error:
         return error.status
     return "ok"
 
 
-def trial(name, images, geometry):
+def verifier(name, images, geometry):
     """The status of a changed frame, after a few good ones, all with a ticking clock burned in."""
     status, change = CASES[name]
-    watch, catchment = Watch(), lay_out(geometry, size_of(images[0])).catchment
-    assert {judge(watch, stamp(image, n), geometry) for n, image in enumerate(images[:2])} == {"ok"}
+    checker, catchment = FrameChecker(), lay_out(geometry, size_of(images[0])).catchment
+    assert {judge(checker, stamp(image, n), geometry) for n, image in enumerate(images[:2])} == {"ok"}
     later = images[2 : 2 + LASTING] if name == "another view" else [images[1 if status == "frozen" else 2]]
-    return [judge(watch, stamp(change(image, catchment), 10 + n), geometry) for n, image in enumerate(later)][-1]
+    return [judge(checker, stamp(change(image, catchment), 10 + n), geometry) for n, image in enumerate(later)][-1]
 
 
 @pytest.fixture(scope="module")
@@ -44,29 +44,29 @@ def drawn_frames():
 
 @pytest.mark.parametrize("name", CASES)
 def test_on_the_drawn_river(drawn_frames, name):
-    assert trial(name, drawn_frames, SITE) == CASES[name][0]
+    assert verifier(name, drawn_frames, SITE) == CASES[name][0]
 
 
 @pytest.mark.parametrize("geometry", [SITE, Geometry()], ids=["region", "all"])
 def test_filling_and_emptying_are_ordinary(geometry):
-    watch = Watch()
-    assert {judge(watch, draw_river(fill, n), geometry) for n, fill in enumerate([1, 0, 1.5, 0, 0.5])} == {"ok"}
+    checker = FrameChecker()
+    assert {judge(checker, draw_river(fill, n), geometry) for n, fill in enumerate([1, 0, 1.5, 0, 0.5])} == {"ok"}
 
 
 def test_a_lone_mat_drifting_on_calm_water_is_neither_a_covered_lens_nor_a_turned_camera():
-    watch = Watch()
+    checker = FrameChecker()
     pictures = (painted((TRASH, x, y, x + 120, y + 50)) for x, y in ((100, 200), (300, 240), (600, 300)))
-    assert [judge(watch, picture, Geometry()) for picture in pictures] == ["ok"] * 3
+    assert [judge(checker, picture, Geometry()) for picture in pictures] == ["ok"] * 3
 
 
 def test_an_old_picture_sent_again_is_frozen(drawn_frames):
-    watch = Watch()
-    assert [judge(watch, drawn_frames[n]) for n in (0, 1, 2, 0)] == ["ok", "ok", "ok", "frozen"]
+    checker = FrameChecker()
+    assert [judge(checker, drawn_frames[n]) for n in (0, 1, 2, 0)] == ["ok", "ok", "ok", "frozen"]
 
 
 def test_creeping_is_measured_from_the_anchor(drawn_frames):
-    watch = Watch()
-    statuses = [judge(watch, shifted(0.012 * n, 0)(image, None)) for n, image in enumerate(drawn_frames)]
+    checker = FrameChecker()
+    statuses = [judge(checker, shifted(0.012 * n, 0)(image, None)) for n, image in enumerate(drawn_frames)]
     assert statuses == ["ok", "ok", "ok", "moved", "moved"]
 
 
@@ -113,8 +113,8 @@ def test_real_and_composited_frames_are_not_rejected(views):
     for name, (paths, geometries) in views.items():
         images = load({path.read_bytes(): path for path in paths}.values())  # One file is there twice.
         for geometry in geometries:
-            watch = Watch()
-            assert Counter(judge(watch, image, geometry) for image in images) == {"ok": len(images)}, name
+            checker = FrameChecker()
+            assert Counter(judge(checker, image, geometry) for image in images) == {"ok": len(images)}, name
 
 
 def test_faults_put_into_real_and_composited_frames(views):
@@ -122,7 +122,7 @@ def test_faults_put_into_real_and_composited_frames(views):
     for camera, (paths, geometries) in views.items():
         if len(paths) >= 5 and "04-30" not in camera:
             images, trials = load(paths[:5]), trials + len(CASES)
-            found = {name: trial(name, images, geometries[-1]) for name in CASES}
+            found = {name: verifier(name, images, geometries[-1]) for name in CASES}
             wrong += [(camera, name, status) for name, status in found.items() if status != CASES[name][0]]
     print(f"{len(wrong)} wrong of {trials}: {wrong}")
     assert wrong == []
@@ -130,12 +130,12 @@ def test_faults_put_into_real_and_composited_frames(views):
 
 def test_a_camera_that_was_really_remounted_has_moved(views):
     before, after = (load(views[f"cam6 2018-{day}"][0][:4]) for day in ("04-30", "05-02"))
-    watch = Watch()
-    assert [judge(watch, image, UNDER_THE_BRIDGE) for image in before + after][-2:] == ["moved", "moved"]
+    checker = FrameChecker()
+    assert [judge(checker, image, UNDER_THE_BRIDGE) for image in before + after][-2:] == ["moved", "moved"]
 
 
 def test_real_infrared_is_dark_unless_the_model_knows_it(real_data):
     images = load(list_files(real_data / "data/night"))
     for infrared, expected in ((False, "dark"), (True, "ok")):
-        watch = Watch()
-        assert [judge(watch, image, Geometry(), infrared=infrared) for image in images] == ["ok", expected, expected]
+        checker = FrameChecker()
+        assert [judge(checker, image, Geometry(), infrared=infrared) for image in images] == ["ok", expected, expected]

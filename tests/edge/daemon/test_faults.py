@@ -53,9 +53,9 @@ def test_a_silent_broker_is_given_up_on_and_nothing_is_lost(site, broker, line):
 
 def test_an_exception_in_a_network_callback_ends_one_connection_and_not_delivery(site, broker):
     sabotage = """
-from edge.publish.connection import Link
-real, calls = Link._acknowledged, iter(range(999))
-Link._acknowledged = lambda *arguments: 1 / (next(calls) - 3) and real(*arguments)
+from edge.publish.connection import MqttConnection
+real, calls = MqttConnection._acknowledged, iter(range(999))
+MqttConnection._acknowledged = lambda *arguments: 1 / (next(calls) - 3) and real(*arguments)
 """
     subscriber = broker.start().subscribe()
     site.configure(mqtt={"url": broker.url}).upload_river(1, 2, 3)

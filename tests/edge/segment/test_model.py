@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from edge import model_cache as shelf
+from edge import model_cache
 from edge.arrays import Rect, area
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
@@ -154,16 +154,16 @@ def test_a_replaced_model_is_taken_up_unless_it_is_bad(site):
     path = packed(site.folder / "river.model")
     config = site.configure({}, {"name": "south"}, model=path).load()
     pipeline = Pipeline(config)
-    assert pipeline.shelf.model(config.cameras[0]) is pipeline.shelf.model(config.cameras[1])
+    assert pipeline.models.model(config.cameras[0]) is pipeline.models.model(config.cameras[1])
 
     def read(seed):
         return pipeline.read(config.cameras[0], Shot("id", 0, True, river_jpeg(seed))).reading
 
     first = read(1)
     packed(path, fp32=altered("confident", 0))
-    assert (read(2).model, "keeping the old model" in pipeline.shelf.warnings[0]) == (first.model, True)
+    assert (read(2).model, "keeping the old model" in pipeline.models.warnings[0]) == (first.model, True)
     packed(path, int8=COLOUR_MODEL.read_bytes())
-    assert (read(3).variant, pipeline.shelf.warnings) == ("int8", [])
+    assert (read(3).variant, pipeline.models.warnings) == ("int8", [])
 
 
 def test_a_cached_graph_is_used_unless_it_is_damaged_or_cannot_be_written(tmp_path, monkeypatch):
@@ -205,10 +205,10 @@ def test_after_running_out_of_memory_the_session_is_freed_and_the_gpu_tried_agai
 
     gc.disable()  # The daemon never searches what it made at start, so no cycle may hold the session.
     request.addfinalizer(gc.enable)
-    monkeypatch.setattr(shelf, "load_model", pretend)
-    monkeypatch.setattr(shelf, "GPU_RETRY_SECONDS", 0)
+    monkeypatch.setattr(model_cache, "load_model", pretend)
+    monkeypatch.setattr(model_cache, "GPU_RETRY_SECONDS", 0)
     pipeline, [camera] = Pipeline(config), config.cameras
-    pipeline.shelf.model(camera).segmenter._session.run = exhausted
+    pipeline.models.model(camera).segmenter._session.run = exhausted
     readings = [pipeline.read(camera, Shot(str(n), 0, True, river_jpeg(n))).reading for n in range(3)]
     assert [(r.status, r.device) for r in readings] == [("error", "cuda"), ("ok", "cpu"), ("ok", "cuda")]
 

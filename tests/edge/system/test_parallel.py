@@ -8,10 +8,10 @@ import pytest
 from edge.capture.decode import Frame, encode_jpeg
 from edge.capture.shot import Shot
 from edge.capture.video import video_frames
-from edge.model_cache import Shelf
+from edge.model_cache import ModelCache
 from edge.pipeline import Pipeline
 from edge.simulate import river
-from edge.system.parallel import in_lanes
+from edge.system.parallel import map_in_order
 from tests.support.site import COLOUR_MODEL, river_jpeg
 
 
@@ -30,7 +30,7 @@ def test_turns_and_results_keep_their_order_up_to_a_failure():
         raise OSError
 
     with pytest.raises(OSError):
-        for result in in_lanes(work, numbers(), 4):
+        for result in map_in_order(work, numbers(), 4):
             results.append(result)
     assert (results, turns) == (list(range(60)), [n for n in range(60) if n % 5])
 
@@ -40,9 +40,9 @@ def test_many_frames_at_once_give_the_readings_of_one_at_a_time(site):
     moved = encode_jpeg(np.roll(river.draw_river(0.5, 9), 90, 1), 92)
     pictures = [river_jpeg(1), river_jpeg(1), b"junk", river_jpeg(2), moved, *map(river_jpeg, range(3, 12))]
     shots, [camera] = [Shot(str(n), 0, True, data) for n, data in enumerate(pictures)], config.cameras
-    alone, together = Pipeline(config), Pipeline(config, shelf=Shelf(config, many=True))
+    alone, together = Pipeline(config), Pipeline(config, models=ModelCache(config, many=True))
     expected = [alone.read(camera, shot).reading for shot in shots]
-    assert together.shelf.model(camera).lanes == 4
+    assert together.models.model(camera).workers == 4
     assert [outcome.reading for outcome in together.read_many(camera, shots)] == expected
     assert [reading.status for reading in expected[:5]] == ["ok", "frozen", "corrupt", "ok", "moved"]
 
