@@ -14,8 +14,8 @@ from edge.errors import UserError
 from edge.measure.geometry import Geometry, Point, Points
 from edge.measure.layout import rasterise
 from export.labels.dataset import Dataset, Part
-from export.labels.reader import naming, read_json
-from export.labels.sample import Sample
+from export.labels.reader import read_json
+from export.labels.sample import Sample, naming
 
 _GRID = 648
 _TURNS = sorted(range(-60, 61, 10), key=abs)

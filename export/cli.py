@@ -99,7 +99,7 @@ def train(
     seed: int,
     **options: Any,
 ) -> None:
-    """Turn RIPTSeg, COCO, YOLO-seg or LabelMe labels into a verified model."""
+    """Turn RIPTSeg, COCO, YOLO-seg or LabelMe labels, or PNG masks, into a verified model."""
     with needs_extra("export"):
         from export.labels.reader import read_labels
         from export.package import check_output

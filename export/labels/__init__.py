@@ -1,1 +1,1 @@
-"""One reader for RIPTSeg, COCO, YOLO-seg and LabelMe labels."""
+"""One reader for RIPTSeg, COCO, YOLO-seg and LabelMe labels, and for PNG masks."""

@@ -9,6 +9,7 @@ from typing import Literal
 
 from edge.arrays import SizeWH
 from edge.errors import UserError
+from export.labels.masks import PICTURE_FOLDERS
 from export.labels.runs import Runs
 from export.labels.sample import Sample
 
@@ -17,7 +18,7 @@ Part = Literal["in", "out", "water", "barrier", "other"]
 TRASH: tuple[Part, ...] = ("in", "out")
 
 SPLIT_FOLDERS = {"train", "val", "valid", "validation", "test"}
-_NOT_PLACES = {"images", "labels", "annotations", "default", *SPLIT_FOLDERS}
+_NOT_PLACES = {*PICTURE_FOLDERS, "labels", "annotations", "default", *SPLIT_FOLDERS}
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 
 from edge.arrays import Rgb, fit, size_of
 from edge.capture.decode import CorruptFrame, Frame, read_picture
-from edge.capture.files import list_files
 from edge.errors import UserError
 from edge.simulate.river import draw_river
+from export.labels.masks import pictures_and_masks
 from export.labels.reader import NoLabels, read_labels
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def spread[T](items: Sequence[T], most: int) -> list[T]:
 
 def load_frames(path: Path, size: int, trash_class: str | None = None) -> list[Rgb]:
     """Pictures at any depth, scaled to `size`. Labels with no pictures beside them may embed their own."""
-    files = list_files(path) if path.is_dir() else []
+    files = pictures_and_masks(path)[0] if path.is_dir() else []
     if not files:
         try:
             samples = spread(read_labels(path, trash_class).samples, MOST_FRAMES)

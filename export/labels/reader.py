@@ -3,8 +3,6 @@
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,8 @@ from edge.segment.classes import find_roles, name_words
 from export.labels.coco import coco_classes, is_coco, read_coco
 from export.labels.dataset import SPLIT_FOLDERS, Dataset, Part, Split
 from export.labels.labelme import beside, is_labelme, read_labelme
-from export.labels.sample import Sample, read_text
+from export.labels.masks import pictures_and_masks, read_masks
+from export.labels.sample import Sample, naming, read_text
 from export.labels.yolo import read_yolo, yolo_classes
 
 log = logging.getLogger(__name__)
@@ -39,9 +38,17 @@ def read_labels(path: Path, trash_class: str | None = None) -> Dataset:
         files = [path]
     else:
         files = [root / _RIPTSEG_LABELS] if riptseg else list_files(root, [".json", ".yaml", ".yml"])
-    samples, declared = _read_files(files, list_files(root / "images" if riptseg else root))
+    pictures, masks = pictures_and_masks(root / "images" if riptseg else root)
+    samples, declared = _read_files(files, pictures)
+    if path.is_dir():
+        # Some tools export masks as well as outlines. The outlines then count.
+        outlined = {None, *(sample.path for sample in samples)} if samples else set()
+        samples += read_masks(root, {mask: picture for mask, picture in masks.items() if picture not in outlined})
     if not samples:
-        raise NoLabels(f"{path} holds no RIPTSeg, COCO, YOLO-seg or LabelMe labels")
+        raise NoLabels(f"{path} holds no RIPTSeg, COCO, YOLO-seg or LabelMe labels, and no PNG masks")
+    if unlabelled := len(set(pictures) - {sample.path for sample in samples}):
+        log.info("%d pictures have no labels, and are left out", unlabelled)
+    samples.sort(key=lambda sample: natural_order(str(sample.path)))
     used = [shape.label for sample in samples for shape in sample.shapes]
     names = list(dict.fromkeys([*declared, *used]))
     try:
@@ -59,17 +66,6 @@ def read_labels(path: Path, trash_class: str | None = None) -> Dataset:
 def read_json(path: Path) -> Any:
     with naming(path):
         return json.loads(read_text(path))
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Turn whatever a malformed file causes into an error that names it."""
-    try:
-        yield
-    except KeyError as error:
-        raise UserError(f"{path} lacks the entry {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        raise UserError(f"{path} is malformed: {error}") from None
 
 
 def _read_files(files: list[Path], pictures: list[Path]) -> tuple[list[Sample], list[str]]:
@@ -95,9 +91,7 @@ def _read_files(files: list[Path], pictures: list[Path]) -> tuple[list[Sample], 
                 if sample.path in samples:
                     raise UserError(f"{sample.path} is labelled a second time in {path}; name one label file")
                 samples[sample.path] = sample
-    if samples and (unlabelled := len(set(pictures) - samples.keys())):
-        log.info("%d pictures have no labels, and are left out", unlabelled)
-    return sorted(samples.values(), key=lambda sample: natural_order(str(sample.path))), declared
+    return list(samples.values()), declared
 
 
 def _parts(names: list[str], trash_class: str | None) -> dict[str, Part]:

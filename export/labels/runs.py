@@ -28,6 +28,18 @@ class Runs:
         return cls(size_of(mask), (x + box.left) * mask.shape[0] + y + box.top)
 
     @classmethod
+    def from_patches(cls, mask: Mask) -> list[Runs]:
+        """One for each connected patch of the mask."""
+        runs = cls.from_mask(mask).edges.reshape(-1, 2)
+        if not len(runs):
+            return []
+        x, y = np.divmod(runs[:, 0], mask.shape[0])
+        patch = cv2.connectedComponents(mask.view(np.uint8))[1][y, x]
+        order = np.argsort(patch, kind="stable")
+        groups = np.split(runs[order], np.flatnonzero(np.diff(patch[order])) + 1)
+        return [cls(size_of(mask), group.ravel()) for group in groups]
+
+    @classmethod
     def from_polygons(cls, polygons: Sequence[Array], size_wh: SizeWH) -> Runs:
         """Rasterised by pycocotools, as the paper's labels were. Each polygon is x0, y0, x1, y1..."""
         if not polygons:

@@ -1,7 +1,8 @@
 """One labelled frame, whatever format it came from."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -88,6 +89,17 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turn whatever a malformed file causes into an error that names it."""
+    try:
+        yield
+    except KeyError as error:
+        raise UserError(f"{path} lacks the entry {error}") from None
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise UserError(f"{path} is malformed: {error}") from None
 
 
 def boxes_only(path: Path) -> UserError:

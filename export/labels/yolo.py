@@ -13,7 +13,9 @@ from export.labels.sample import Sample, Shape, boxes_only, measure_picture, pol
 
 
 def yolo_classes(path: Path) -> dict[int, str] | None:
-    """None for a YAML file that does not describe a data set."""
+    """From a list of names, one a line, or from YAML. None for a YAML file that does not describe a data set."""
+    if path.suffix.lower() == ".txt":
+        return dict(enumerate(line.strip() for line in read_text(path).strip().splitlines()))
     try:
         document = yaml.load(read_text(path), yaml.BaseLoader)  # All text, so that a class can be named "no".
     except yaml.YAMLError as error:
