@@ -1,13 +1,16 @@
 """The reading and the event: flat records, the same in the database, on MQTT and on stdout."""
 
 import json
+import re
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
-Status = Literal["ok", "dark", "obscured", "moved", "frozen", "corrupt", "unreachable", "unconfigured", "error"]
+Status = Literal[
+    "ok", "dark", "obscured", "moved", "frozen", "unfamiliar", "corrupt", "unreachable", "unconfigured", "error"
+]
 Kind = Literal["full", "full_soon", "surge", "possible_breach", "emptied", "blind_camera"]
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
@@ -29,6 +32,13 @@ def _tidy_time(text: str) -> str:
     return format_time(parse_time(text))
 
 
+def _known_or_newer(word: object, known: ValidatorFunctionWrapHandler) -> object:
+    return word if isinstance(word, str) and re.fullmatch(r"[a-z][a-z0-9_]{0,63}", word) else known(word)
+
+
+OR_NEWER = WrapValidator(_known_or_newer)
+"""For a list of words that a later release may add to. Its boxes must not be refused by this release's collector."""
+
 # These limits are checked where a message comes in, and make the JSON Schemas. No database stores a NUL.
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 Label = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=200)]
@@ -41,7 +51,7 @@ Time = Annotated[str, Field(json_schema_extra={"format": "date-time"}), AfterVal
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """One attempt to measure a camera. Unless its status is `ok`, every figure is null and `detail` says why."""
+    """One attempt to measure a camera. Unless its status is `ok`, each measurement is null and `detail` says why."""
 
     id: Label
     seq: Count = 0
@@ -51,7 +61,7 @@ class Reading:
     box: Label = ""
     captured_at: Time
     time_sure: bool
-    status: Status
+    status: Annotated[Status, OR_NEWER]
     detail: Prose | None = None
     coverage: Share | None = None
     in_system_px: Count | None = None
@@ -66,6 +76,8 @@ class Reading:
     device: Label | None = None
     file: Prose | None = None
     """An upload's path inside its drop folder, or the path given to `analyze`."""
+    unrecognised: Share | None = None
+    """The share of the catchment that was not recognised. An `unfamiliar` reading may have it too."""
 
     def to_json(self) -> str:
         return to_json(vars(self))
@@ -78,7 +90,7 @@ class Event:
     id: Label
     site: Name
     camera: Name
-    kind: Kind
+    kind: Annotated[Kind, OR_NEWER]
     raised: bool
     at: Time
     reading_id: Label | None

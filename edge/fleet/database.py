@@ -9,12 +9,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from edge.errors import UserError
 from edge.fleet import schema
+from edge.fleet.migrations import migrate
 
 _EXAMPLES = "write --database as sqlite:///fleet.db or postgresql://user@host/name"
 
 
 def open_database(text: str) -> tuple[Engine, str]:
-    """Creates the schema if need be. Also returns the collector's name, under which the broker keeps its session."""
+    """Creates or upgrades the schema. Also returns the collector's name, under which the broker keeps its session."""
     engine = _engine(text)
     try:
         with engine.begin() as db:
@@ -83,6 +84,8 @@ def _prepare(db: Connection) -> str:
     own = db.execute(select(schema.collector)).first()
     if own and own.version > schema.VERSION:
         raise UserError(f"this database has schema {own.version}, from a newer release; upgrade interceptor-monitor")
+    if own and own.version < schema.VERSION:
+        migrate(db)
     schema.metadata.create_all(db)
     name = own.name if own else uuid.uuid4().hex[:12]
     if not own:

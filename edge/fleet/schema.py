@@ -21,7 +21,7 @@ from sqlalchemy import (
 from edge.reading import EVENT_FIELDS, FIELDS, format_time
 from edge.store import schema as box
 
-VERSION = 1
+VERSION = 2
 
 
 class Time(TypeDecorator[str]):

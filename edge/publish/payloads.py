@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from edge.reading import Amount, Count, Event, Kind, Label, Name, Prose, Reading, Share, Status, Time
+from edge.reading import OR_NEWER, Amount, Count, Event, Kind, Label, Name, Prose, Reading, Share, Status, Time
 
 Presence = Literal["online", "sleeping", "stopped", "offline"]
 Verdict = Literal["clear", "filling", "full", "unknown"]
@@ -21,7 +21,7 @@ class State:
     camera: Name
     box: Label | None = None
     seq: Count | None = None
-    status: Status | None = None
+    status: Annotated[Status, OR_NEWER] | None = None
     detail: Prose | None = None
     status_at: Time | None = None
     coverage: Share | None = None
@@ -30,13 +30,13 @@ class State:
     in_system_m2: Amount | None = None
     full_at: Share | None = None
     fill: Amount | None = None
-    verdict: Verdict = "unknown"
+    verdict: Annotated[Verdict, OR_NEWER] = "unknown"
     reason: Prose | None = None
     rate_per_hour: Number | None = None
     full_eta: Time | None = None
     full_eta_earliest: Time | None = None
     full_eta_latest: Time | None = None
-    alarms: tuple[Kind, ...] = ()
+    alarms: tuple[Annotated[Kind, OR_NEWER], ...] = ()
     next_expected_at: Time | None = None
     timezone: Label = "UTC"
 
@@ -76,7 +76,7 @@ PAYLOADS: dict[str, Any] = {
     "event": Event,
     "state": State,
     "health": Health,
-    "status": Presence,
+    "status": Annotated[Presence, OR_NEWER],
     "resend": Resend,
     "level": Level | Number,
 }

@@ -23,7 +23,6 @@ from edge.segment.runtime import unavailable
 from edge.store.database import DATABASE, read_only
 from edge.store.outbox import backlog
 from edge.store.pictures import free_bytes
-from edge.store.schema import REVISION
 from edge.system.clock import Clock, has_time_service, kernel_synchronised
 
 _LEAST_RECOGNISED = 0.5
@@ -62,7 +61,7 @@ def _storage(config: Config) -> Finding:
     unsent, free = 0, free_bytes(nearest)
     if (folder / DATABASE).exists():
         try:
-            with read_only(folder, REVISION) as db:
+            with read_only(folder, "0002") as db:
                 unsent = backlog(db)
         except UserError as error:
             return Finding("FAIL", "data_dir", str(error))

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, StaticPool, create_engine, event, exc, select
 
 from edge.errors import UserError
-from edge.store.schema import REVISION, facts
+from edge.store.schema import REVISION, facts, readings
 
 DATABASE = "readings.db"
 
@@ -43,14 +43,14 @@ def connect(path: Path | None, *, read_only: bool = False) -> Engine:
     return engine
 
 
-def migrate(db: Connection) -> None:
-    if revision(db) == REVISION:
+def migrate(db: Connection, to: str = REVISION) -> None:
+    if revision(db) == to:
         return
     from alembic import command, config  # Slow to import, and needed once a release.
 
     settings = config.Config(attributes={"connection": db})
     settings.set_main_option("script_location", "edge.store:migrations")
-    command.upgrade(settings, "head")
+    command.upgrade(settings, to)
 
 
 @contextmanager
@@ -62,8 +62,11 @@ def read_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
         if not path.exists():
             raise UserError(f"there is no database at {path} yet; `interceptor run` makes it")
         with engine.begin() as db:
-            if (revision(db) or "") < least:
+            found = revision(db) or ""
+            if found < least:
                 raise UserError(f"{path} is not up to date; start `interceptor run` once to upgrade it")
+            if found < REVISION:
+                _show_newer_columns_as_null(db)
             yield db
     except exc.DBAPIError as error:
         raise UserError(f"cannot read {path}: {error.orig}. Are you the user that runs the daemon?") from None
@@ -87,6 +90,13 @@ def recall(db: Connection, key: str) -> Any:
 
 def remember(db: Connection, key: str, value: object) -> None:
     db.execute(facts.insert().prefix_with("OR REPLACE"), {"key": key, "value": json.dumps(value)})
+
+
+def _show_newer_columns_as_null(db: Connection) -> None:
+    """So that readings can be listed from a database that is not upgraded, such as a backup. The file is untouched."""
+    present = db.exec_driver_sql("SELECT * FROM readings LIMIT 0").keys()
+    nulls = [f"NULL AS {name}" for name in readings.c.keys() if name not in present]  # noqa: SIM118
+    db.exec_driver_sql(f"CREATE TEMP VIEW readings AS SELECT {', '.join(['*', *nulls])} FROM main.readings")
 
 
 def _revision(raw: Any) -> str | None:

@@ -7,14 +7,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, MetaData, Table, select
 
-from edge.store import schema
 from edge.store.database import DATABASE, connect, migrate
+from edge.store.schema import REVISION
 
 _REBUILT = f"{DATABASE}.rebuilt"
 _SIDE_FILES = ("-wal", "-shm", "")
 _SMALLEST_ROW_BYTES = 100
+_LONG_TABLES = ("readings", "pictures", "events")
+"""Worth searching row by row, past a bad page."""
 
 
 def salvage(data_dir: Path) -> Path:
@@ -26,10 +28,11 @@ def salvage(data_dir: Path) -> Path:
     try:
         source = sqlite3.connect(f"{damaged.absolute().as_uri()}?mode=ro", uri=True)
         with engine.begin() as db, closing(source):
-            migrate(db)
             with suppress(sqlite3.DatabaseError):
                 source.execute("PRAGMA writable_schema=ON")  # Lets SQLite read a file that was cut short.
+            migrate(db, _revision_by_columns(source))
             _copy_all(source, db, damaged.stat().st_size // _SMALLEST_ROW_BYTES)
+            migrate(db)
     finally:
         engine.dispose()
     aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=data_dir))
@@ -45,23 +48,34 @@ def finish_salvage(data_dir: Path) -> None:
         (data_dir / _REBUILT).rename(data_dir / DATABASE)
 
 
+def _revision_by_columns(source: sqlite3.Connection) -> str:
+    """The damage may first show during an upgrade, and the page that names the revision may be the bad one."""
+    with suppress(sqlite3.DatabaseError, UnicodeError):
+        columns = {name for (name,) in source.execute("SELECT name FROM pragma_table_info('readings')")}
+        if columns and "unrecognised" not in columns:
+            return "0002"
+    return REVISION
+
+
 def _copy_all(source: sqlite3.Connection, db: Connection, most_rows: int) -> None:
     """`facts` is left behind on purpose: without it the box takes a new name, and `seq` starts again."""
-    readings, outbox = schema.readings, schema.outbox
-    for table in (readings, schema.pictures, schema.events):
-        _copy(source, db, table, most_rows)
-    for table in (schema.uploads, schema.cameras, schema.outlooks, schema.levels):
-        _copy(source, db, table, 0)
-    if not _copy(source, db, outbox, 0):  # Nobody knows what was sent, so all of it goes again.
+    metadata = MetaData()
+    metadata.reflect(db)
+    tables = {name: table for name, table in metadata.tables.items() if name not in ("facts", "alembic_version")}
+    readings, outbox, pictures, cameras = (tables[name] for name in ("readings", "outbox", "pictures", "cameras"))
+    is_whole = {
+        name: _copy(source, db, table, most_rows if name in _LONG_TABLES else 0) for name, table in tables.items()
+    }
+    if not is_whole["outbox"]:  # Nobody knows what was sent, so all of it goes again.
         db.execute(outbox.delete())
         everything = select(readings.c.camera, readings.c.n).order_by(readings.c.n)
         db.execute(outbox.insert().from_select(["camera", "reading"], everything))
     # New readings will reuse the numbers of lost ones, so nothing may point at those.
     kept = select(readings.c.n)
     db.execute(outbox.delete().where(outbox.c.reading.not_in(kept)))
-    db.execute(schema.pictures.delete().where(schema.pictures.c.reading.not_in(kept)))
-    for column in (schema.cameras.c.latest, schema.cameras.c.latest_good):
-        db.execute(schema.cameras.update().where(column.not_in(kept)).values({column: None}))
+    db.execute(pictures.delete().where(pictures.c.reading.not_in(kept)))
+    for pointer in (key.parent for key in cameras.foreign_keys):
+        db.execute(cameras.update().where(pointer.not_in(kept)).values({pointer: None}))
 
 
 def _copy(source: sqlite3.Connection, db: Connection, table: Table, most_rows: int) -> bool:

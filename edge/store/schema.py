@@ -15,7 +15,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -44,6 +44,7 @@ readings = Table(
     Column("geometry", Text),
     Column("device", Text),
     Column("file", Text),
+    Column("unrecognised", Float),
     Index("readings_by_id", "id", unique=True),
     Index("readings_by_seq", "camera", "box", "seq", unique=True),
     Index("readings_by_time", "captured_at"),

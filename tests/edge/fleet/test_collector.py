@@ -41,6 +41,7 @@ def test_repeats_are_ignored_and_malformed_messages_block_nothing(broker, fleet)
         {"coverage": "0.3"},
         {"coverage": None},
         {"status": "dark"},
+        {"status": "Not a word", "coverage": None},
         {"seq": 10**30},
         {"seq": 0},
         {"detail": "nul\0"},

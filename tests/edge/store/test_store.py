@@ -7,8 +7,6 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-import alembic.command
-import alembic.config
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -17,7 +15,7 @@ from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading, format_time
 from edge.store import history, outbox, pictures, schema
-from edge.store.database import connect
+from edge.store.database import connect, migrate
 from edge.store.journal import Extras
 from edge.store.store import Store, StoreError
 from tests.support.servers import wait_for
@@ -47,12 +45,11 @@ def test_migrations_build_the_schema_that_the_code_uses(tmp_path):
 
 def test_a_database_of_the_first_schema_opens_whole(site):
     site.data.mkdir()
-    engine, settings = connect(site.data / "readings.db"), alembic.config.Config()
-    settings.set_main_option("script_location", "edge.store:migrations")
+    engine = connect(site.data / "readings.db")
     with engine.begin() as db:
-        settings.attributes["connection"] = db
-        alembic.command.upgrade(settings, "0001")
-        db.execute(schema.readings.insert(), vars(reading(1)) | {"seq": 1, "box": "old"})
+        migrate(db, "0001")
+        stated = {key: value for key, value in vars(reading(1)).items() if value is not None}
+        db.execute(schema.readings.insert(), stated | {"seq": 1, "box": "old"})
         db.execute(schema.cameras.insert(), {"name": "north", "seq": 1, "latest": 1})
         outbox.enqueue(db, "north", 1, None)
     engine.dispose()
