@@ -27,6 +27,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from edge.config.addresses import Address
+from edge.config.time_format import TimeFormat, parse_time_source
 from edge.config.units import DAY, Endpoint, Hours, parse_duration, parse_size
 from edge.errors import UserError
 from edge.measure.geometry import DEFAULT_REACH, BarrierRule, Geometry, Point, Points
@@ -228,6 +229,7 @@ class CameraConfig(Login):
     timeout: Seconds = 20.0
     active_hours: Annotated[Hours, PlainValidator(Hours.parse)] | None = None
     timezone: Annotated[ZoneInfo, PlainValidator(_timezone)] = Field(default_factory=tzlocal.get_localzone)
+    time_format: Annotated[TimeFormat | Literal["exif", "arrival"], PlainValidator(parse_time_source)] | None = None
     keep_uploads: Seconds | None = None
     model: ModelConfig = ModelConfig.model_construct()
     roi: Annotated[Points | Literal["all"], _points_or("all", 3)] | None = None
