@@ -20,7 +20,7 @@ def current_shot(site: str, camera: CameraConfig) -> Shot | None:
         files = {path: status.st_mtime for path, status in walk(folder)}
 
         def newness(path: str) -> tuple[float, float]:
-            return round(files[path] / 60), time_in_name(path, camera.timezone) or files[path]
+            return round(files[path] / 60), time_in_name(path, camera.timezone, camera.time_format) or files[path]
 
         for path in sorted(files, key=newness, reverse=True):
             data = read_picture(folder / path)

@@ -38,6 +38,7 @@ class DropFolder:
         self._site, self._camera, self._folder = site, camera, camera.drop_folder
         self._ledger, self._now = ledger, now
         self._known = ledger.uploads(camera.name)
+        self._time_doubt: str | None = None
         self.warning: str | None = None
 
     def poll(self, record: Callable[[Shot, Upload | None], bool]) -> list[float]:
@@ -67,6 +68,8 @@ class DropFolder:
                 self._note([replace(upload, state="stalled")], [])
         name = self._camera.name
         self.warning = f"{name}: cannot read or delete the upload {printable(denied[0])}" if denied else None
+        if self._time_doubt and not denied:
+            self.warning = f"{name}: time_sure is false, because {self._time_doubt}"
         return [min(upload.mtime_ns / 1e9, now.wall) for upload in finished if upload.path not in denied]
 
     def _scan(self, now: Moment, denied: list[str]) -> list[Upload]:
@@ -95,6 +98,7 @@ class DropFolder:
         if (status.st_size, status.st_mtime_ns) != (upload.size, upload.mtime_ns):
             return None
         shot = date_file(self._site, self._camera, upload.path, data, status.st_mtime, now)
+        self._time_doubt = shot.time_doubt
         return replace(shot, may_grow=not _given_up(upload, now))
 
     def _note(self, changed: list[Upload], gone: list[str]) -> None:
@@ -105,7 +109,7 @@ class DropFolder:
             del self._known[path]
 
     def _arrival_order(self, upload: Upload) -> tuple[float, list[str]]:
-        named = time_in_name(upload.path, self._camera.timezone)
+        named = time_in_name(upload.path, self._camera.timezone, self._camera.time_format)
         return named or upload.mtime_ns / 1e9, natural_order(upload.path)
 
     def _expired(self, upload: Upload, now: Moment) -> bool:

@@ -1,87 +1,181 @@
-"""When a file's picture was taken: from its name, else its EXIF, else its arrival."""
+"""When a file's picture was taken: from its name, else its EXIF, else its arrival. In doubt, it says why."""
 
-import re
-from collections.abc import Iterator
+import logging
+import math
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 from edge.capture.decode import CorruptFrame, Frame
+from edge.capture.name_times import ANY_TIME, WIDEST_ZONE_GAP, Span, folder_days, instants, read_name, whole_day
 from edge.capture.shot import Shot, file_id, printable
 from edge.config.schema import CameraConfig
+from edge.config.time_format import TimeFormat, TimeSource
+from edge.config.units import HOUR
 from edge.system.clock import Moment
+
+log = logging.getLogger(__name__)
 
 EARLIEST = 1_262_476_800
 """2010-01-03. A camera that has lost its clock starts again at 1970, 2000 or the first day of 2010."""
 AHEAD_SECONDS = 600
-_HOUR = 3600
+_AGREE_SECONDS = HOUR / 2 - 1
+"""Two times this close confirm each other. It is under half of the hour that repeats when the clocks go back."""
+_ZONE_STEP = HOUR / 4
+_SAME_CLOCK_SECONDS = 60
 
-_EPOCH = re.compile(r"(?<![\dA-Za-z])([12]\d{9})(?:\d{3}|\d{6})?(?![\dA-Za-z])")
-_DATE = r"(?<!\d)((?:19|20)\d\d)[-_.:/]?(\d\d)[-_.:/]?(\d\d)"
-_TIME = r"(\d\d)[-_.:h/]?(\d\d)(?:[-_.:m/]?(\d\d)(?:\.?\d{2,3})?)?(?!\d)"
-_CALENDAR = re.compile(rf"{_DATE}(?:/\d{{3}}/jpg/|[-_T /]{{0,3}}| at ){_TIME}(Z(?![A-Za-z])|\+\d\d:?\d\d)?")
+_AMBIGUOUS = "the file's name can be read as more than one time; set the camera's time_format"
+_REPEATED_HOUR = "the time is in the hour that repeats when the clocks go back; set the camera and timezone to UTC"
+_CONFLICT = "the file's name and its EXIF give different times; set the camera's time_format to say which is right"
+_OTHER_DAY = "the path gives a date but no time, and the file arrived on another day; set the camera's time_format"
+_NO_MATCH = "the file's name does not match the camera's time_format"
+_NO_EXIF = 'time_format is "exif", but the picture has no usable EXIF time'
 
 
-def date_file(site: str, camera: CameraConfig, path: str, data: bytes, mtime: float, now: Moment) -> Shot:
+class Claim(NamedTuple):
+    """What a file says of its own time."""
+
+    taken: float | None
+    """None if it says nothing, so that its arrival must do."""
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
+class FileShot(Shot):
+    """A shot that came as a file."""
+
+    time_doubt: str | None = None
+    """Why the file leaves its time unsure, and the fix."""
+
+
+def date_file(site: str, camera: CameraConfig, path: str, data: bytes, mtime: float, now: Moment) -> FileShot:
     """`path` is relative, with forward slashes."""
-    identity, file = file_id(site, camera.name, path, data), printable(path)
-    latest = now.wall + AHEAD_SECONDS if now.sure else float("inf")
-    for earlier, later in _claims(path, data, camera.timezone):
-        if not EARLIEST <= earlier <= latest:
-            continue
-        # In the hour that repeats when the clocks go back, only a prompt arrival tells which one it was.
-        taken = later if later <= mtime + AHEAD_SECONDS else earlier
-        return Shot(identity, taken, earlier == later or abs(mtime - taken) < _HOUR / 2, data, file=file)
-    age = now.wall - mtime
-    if not now.sure:
-        arrival = Moment(mtime, False, now.boot, now.uptime - age) if 0 <= age <= now.uptime else None
-        return Shot(identity, min(mtime, now.wall), False, data, file=file, moment=arrival)
-    if EARLIEST <= mtime <= latest:
-        return Shot(identity, mtime, True, data, file=file)
-    return Shot(identity, now.wall, False, data, file=file)
+    latest = now.wall + AHEAD_SECONDS if now.sure else math.inf
+    taken, doubt = claimed_time(camera, path, data, mtime, Span(EARLIEST, latest))
+    sure = doubt is None
+    moment = None
+    if doubt:
+        _warn_once(camera.name, doubt)
+    if taken is None:
+        taken, clock_is_sure, moment = _arrival(mtime, now)
+        sure = sure and clock_is_sure
+    return FileShot(
+        file_id(site, camera.name, path, data),
+        taken,
+        sure,
+        data,
+        file=printable(path),
+        moment=None if doubt else moment,  # Setting the box's clock would not remove the doubt.
+        time_doubt=doubt,
+    )
 
 
-def time_in_name(path: str, zone: tzinfo) -> float | None:
-    return next((earlier for earlier, _ in _name_times(path, zone) if earlier >= EARLIEST), None)
+def claimed_time(camera: CameraConfig, path: str, data: bytes, mtime: float, plausible: Span = ANY_TIME) -> Claim:
+    """What the camera says. A time outside `plausible` gives way to the next source."""
+
+    def within(spans: list[Span], limits: Span = plausible) -> list[Span]:
+        return [span for span in spans if span.end >= limits.start and span.start <= limits.end]
+
+    zone, source = camera.timezone, camera.time_format
+    if source == "arrival":
+        return Claim(None)
+    read = _name_spans(path, zone, source)
+    named = within(read)
+    if isinstance(source, TimeFormat) and named and source.has_time_of_day:
+        return _choose(named, mtime)
+    exif = _exif_spans(data, zone)
+    # An EXIF time in the future is of no use, but it still shows that one of the camera's clocks is wrong.
+    if named and (running := within(exif, Span(plausible.start, math.inf))):
+        claim = _compare(named, running, mtime)
+        if claim.taken is None or plausible.distance(claim.taken) == 0:
+            return claim
+    if usable := within(exif):
+        claim = _choose(usable, mtime)
+    elif source == "exif":
+        claim = Claim(None, _NO_EXIF)
+    else:
+        claim = _choose(named or within(folder_days(path, zone)) or [ANY_TIME], mtime)
+    return claim._replace(doubt=_NO_MATCH) if isinstance(source, TimeFormat) and not read else claim
 
 
-def claimed_time(path: str, data: bytes, zone: tzinfo) -> float | None:
-    """What the camera says, plausible or not."""
-    return next((earlier for earlier, _ in _claims(path, data, zone)), None)
+def time_in_name(path: str, zone: tzinfo, source: TimeSource | None = None) -> float | None:
+    """For putting files in order without opening them. None unless the name gives one time."""
+    spans = [span for span in _name_spans(path, zone, source) if span.end >= EARLIEST]
+    times = [span.start for span in spans if span.is_instant]
+    return min(times) if times and max(times) - min(times) <= HOUR else None
 
 
-def _claims(path: str, data: bytes, zone: tzinfo) -> Iterator[tuple[float, float]]:
-    """Each time that the camera gives, as its two possible instants, which differ only in a repeated hour."""
-    yield from _name_times(path, zone)
-    with suppress(CorruptFrame):
+def _name_spans(path: str, zone: tzinfo, source: TimeSource | None) -> list[Span]:
+    if source is None:
+        return read_name(path, zone)
+    if not isinstance(source, TimeFormat) or not (found := source.find(path)):
+        return []
+    with suppress(ValueError, OverflowError):  # The first and the last year of the calendar have no epoch.
+        return instants(found, zone) if source.has_time_of_day else [whole_day(found.date(), zone)]
+    return []
+
+
+def _exif_spans(data: bytes, zone: tzinfo) -> list[Span]:
+    with suppress(CorruptFrame, ValueError, OverflowError):
         frame = Frame.parse(data)
-        if frame.exif_time:
-            yield from _calendar_times(frame.exif_time, zone, frame.exif_offset)
+        stated = (frame.exif_time or "").strip(" \0")
+        offset = (frame.exif_offset or "").strip(" :\0")
+        # EXIF has colons in its dates, but some cameras write dashes or slashes.
+        moment = datetime.fromisoformat(f"{stated[:4]}-{stated[5:7]}-{stated[8:19]}")
+        with suppress(ValueError):
+            moment = moment.replace(tzinfo=datetime.strptime(offset, "%z").tzinfo)
+        return instants(moment, zone)
+    return []
 
 
-def _name_times(path: str, zone: tzinfo) -> Iterator[tuple[float, float]]:
-    name = path.rpartition("/")[2]
-    calendar = list(_calendar_times(name, zone))
-    # Ten digits may as well be a serial number, so beside a date they count only if the two agree.
-    for epoch in map(float, _EPOCH.findall(name)):
-        if not calendar or abs(epoch - calendar[0][0]) <= 26 * _HOUR:
-            yield epoch, epoch
-    yield from calendar
-    if not calendar:  # Some cameras put the date in the folders, and only the time in the name.
-        yield from _calendar_times(path, zone, reaching=len(path) - len(name) + 1)
+def _choose(spans: list[Span], mtime: float) -> Claim:
+    """The one time that the readings agree on, or that a prompt arrival confirms. Otherwise the likeliest."""
+    times = [span.start for span in spans if span.is_instant]
+    if not times:
+        on_the_day = any(span.distance(mtime) <= _AGREE_SECONDS for span in spans)
+        return Claim(None, None if on_the_day else _OTHER_DAY)
+    spread = max(times) - min(times)
+    if len(times) == len(spans) and spread <= AHEAD_SECONDS:
+        return Claim(times[0])
+    nearest = min(times, key=lambda taken: abs(mtime - taken))
+    if abs(mtime - nearest) <= _AGREE_SECONDS:
+        return Claim(nearest)
+    likeliest = max((taken for taken in times if taken <= mtime), default=nearest)
+    return Claim(likeliest, _REPEATED_HOUR if len(spans) == 2 and spread == HOUR else _AMBIGUOUS)
 
 
-def _calendar_times(
-    text: str, zone: tzinfo, offset: str | None = None, reaching: int = 0
-) -> Iterator[tuple[float, float]]:
-    for match in _CALENDAR.finditer(text):
-        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
-        # Four digits after a date folder are as likely to be a counter as a time.
-        if match.end() < reaching or (reaching and not match[6]):
-            continue
-        try:
-            stated = (match[7] or offset or "").strip(" :\0")
-            own = datetime.strptime(stated, "%z").tzinfo or UTC if stated else zone
-            moment = datetime(year, month, day, hour, minute, second, tzinfo=own)
-        except ValueError:
-            continue
-        yield moment.timestamp(), max(moment.timestamp(), moment.replace(fold=1).timestamp())
+def _compare(named: list[Span], exif: list[Span], mtime: float) -> Claim:
+    """The name's time, if EXIF bears it out; EXIF's, if the name leaves room for it."""
+    agreeing = [span for span in named if any(span.distance(own.start) <= AHEAD_SECONDS for own in exif)]
+    if agreeing:
+        return _choose(agreeing if all(span.is_instant for span in agreeing) else exif, mtime)
+    # One clock written in two zones is no conflict, once a stated zone or the arrival shows which is right.
+    for right, wrong in [*product(named, exif), *product(exif, named)]:
+        shown = (right.zone_stated and not wrong.zone_stated) or right.distance(mtime) <= AHEAD_SECONDS
+        if shown and right.is_instant and wrong.is_instant and _differ_by_zone(right.start, wrong.start):
+            return Claim(right.start)
+    return _choose(named, mtime)._replace(doubt=_CONFLICT)
+
+
+def _differ_by_zone(first: float, second: float) -> bool:
+    gap = abs(first - second)
+    return gap <= WIDEST_ZONE_GAP and abs(math.remainder(gap, _ZONE_STEP)) <= _SAME_CLOCK_SECONDS
+
+
+def _arrival(mtime: float, now: Moment) -> tuple[float, bool, Moment | None]:
+    """When a file arrived, whether that is sure, and how to put it right once the box's clock is."""
+    if not now.sure:
+        age = now.wall - mtime
+        moment = Moment(mtime, False, now.boot, now.uptime - age) if 0 <= age <= now.uptime else None
+        return min(mtime, now.wall), False, moment
+    if EARLIEST <= mtime <= now.wall + AHEAD_SECONDS:
+        return mtime, True, None
+    return now.wall, False, None
+
+
+@cache
+def _warn_once(camera: str, doubt: str) -> None:
+    log.warning("%s: time_sure is false, because %s", camera, doubt)

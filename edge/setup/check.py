@@ -108,7 +108,7 @@ def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: 
         yield Finding("warn", "camera", f"{camera.source_name} holds no pictures yet; make the camera upload one")
         return
     if shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
-        yield _upload_time(claimed_time(shot.file, shot.data, camera.timezone), path.stat().st_mtime, camera)
+        yield _upload_time(camera, shot.file, shot.data, path.stat().st_mtime)
     yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
 
 
@@ -122,7 +122,10 @@ def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterato
         yield Finding("FAIL", "device", f'the GPU is unused: {reason}. To use the CPU, set device = "cpu"')
 
 
-def _upload_time(claimed: float | None, arrived: float, camera: CameraConfig) -> Finding:
+def _upload_time(camera: CameraConfig, path: str, data: bytes, arrived: float) -> Finding:
+    claimed, doubt = claimed_time(camera, path, data, arrived)
+    if doubt:
+        return Finding("warn", "time", f"time_sure is false, because {doubt}")
     if claimed is None:
         return Finding("warn", "time", "uploads have no time in their names or EXIF, so arrival time is used")
     if claimed < EARLIEST:
