@@ -12,13 +12,14 @@ import simplejpeg
 from PIL import ExifTags, Image
 
 from edge.arrays import Rgb, SizeWH, size_of
+from edge.capture import jpeg_layout
+from edge.capture.jpeg_repair import repair_jpeg
 from edge.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_SCANS, MIN_IMAGE_SIDE
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
-_JPEG = b"\xff\xd8\xff"
 _PPM = re.compile(rb"P6 (\d+) (\d+) 255\n")
-_MAX_PADDING = 64
 _ROOM_TO_RESIZE = 1.25
+_TOO_MANY_PIXELS = f"the picture is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
 
 # EXIF orientation: whether to transpose, then OpenCV's code for the flip that follows.
 _UPRIGHT: dict[object, tuple[bool, int | None]] = {
@@ -55,17 +56,17 @@ class Frame:
         try:
             with _open(data) as image:
                 width, height = image.size
-                scans = data.count(b"\xff\xda") if image.info.get("progressive") else 1
+                progressive = bool(image.info.get("progressive"))
                 # Pillow would decode a whole PNG to look for EXIF after its pixels.
                 exif = image.getexif() if "exif" in image.info else Image.Exif()
                 details = exif.get_ifd(ExifTags.IFD.Exif)
         except Image.DecompressionBombError:
-            width = height = scans = MAX_IMAGE_PIXELS
+            raise CorruptFrame(_TOO_MANY_PIXELS) from None
         except Exception as error:  # Pillow's parsers raise many types.
             raise CorruptFrame("this is not a picture, or its header is damaged") from error
         if width * height > MAX_IMAGE_PIXELS:
-            raise CorruptFrame(f"the picture is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels")
-        if scans > MAX_SCANS:  # Each is a pass over the whole picture.
+            raise CorruptFrame(_TOO_MANY_PIXELS)
+        if progressive and jpeg_layout.has_more_scans(data, MAX_SCANS):  # Each is a pass over the whole picture.
             raise CorruptFrame(f"the picture is over the limit of {MAX_SCANS} progressive scans")
         if min(width, height) < MIN_IMAGE_SIDE:
             raise CorruptFrame(f"the picture is only {width}x{height} pixels")
@@ -78,7 +79,7 @@ class Frame:
 
     @property
     def is_jpeg(self) -> bool:
-        return self.data.startswith(_JPEG)
+        return self.data.startswith(jpeg_layout.SIGNATURE)
 
     def pixels(self, size_wh: SizeWH | None = None) -> Rgb:
         """The upright picture at its own size or, bilinearly as Ultralytics does it, at `size_wh`."""
@@ -122,7 +123,7 @@ def encode_jpeg(image: Rgb, quality: int = 88) -> bytes:
 
 
 def _open(data: bytes) -> Image.Image:
-    formats = ["JPEG"] if data.startswith(_JPEG) else ["PNG", "PPM", "BMP", "WEBP", "TIFF"]
+    formats = ["JPEG"] if data.startswith(jpeg_layout.SIGNATURE) else ["PNG", "PPM", "BMP", "WEBP", "TIFF"]
     return Image.open(io.BytesIO(data), formats=formats)
 
 
@@ -130,13 +131,8 @@ def _decode_jpeg(data: bytes, size_wh: SizeWH, shrink: int) -> Rgb:
     width, height = (-(-side // shrink) for side in size_wh)
     try:
         image: Rgb = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)
-    except ValueError as error:
-        # Some cameras pad to a word boundary with zeros just before the end marker.
-        extra = re.search(r"(\d+) extraneous bytes before marker 0xd9", str(error))
-        count, end = int(extra[1]) if extra else 0, data.rfind(b"\xff\xd9")
-        if not 0 < count <= _MAX_PADDING or any(data[end - count : end]):
-            raise
-        image = simplejpeg.decode_jpeg(data[: end - count] + data[end:], min_width=width, min_height=height)
+    except ValueError:  # Many cameras draw a warning on every frame.
+        image = simplejpeg.decode_jpeg(repair_jpeg(data), min_width=width, min_height=height, strict=False)
     return image
 
 

@@ -1,4 +1,6 @@
 import io
+import random
+import re
 import struct
 
 import cv2
@@ -51,6 +53,82 @@ def test_damage_is_refused_at_any_scale(name, size_wh):
 )
 def test_ordinary_variations_decode(data):
     assert np.abs(Frame.parse(data).pixels().astype(int) - draw_river(0.5, 0)).mean() < 3
+
+
+def before_each_restart(data, padding):
+    scan = data.index(b"\xff\xda")
+    return data[:scan] + re.sub(rb"\xff[\xd0-\xd7]", lambda marker: padding + marker[0], data[scan:])
+
+
+def before(data, marker, extra):
+    at = data.rindex(marker) if marker == END else data.index(marker)
+    return data[:at] + extra + data[at:]
+
+
+def zeroed_scan_parameters(data):
+    at = data.index(b"\xff\xda") + 2
+    end = at + int.from_bytes(data[at : at + 2])
+    return data[: end - 3] + bytes(3) + data[end:]
+
+
+END = b"\xff\xd9"
+LAYOUTS = {
+    "baseline": JPEG,
+    "a restart in each row": saved(restart_marker_rows=1),
+    "restarts across rows, 4:2:2": saved(restart_marker_blocks=47, subsampling=1),
+    "progressive": saved(progressive=True),
+}
+QUIRKS = {
+    "zeros between segments": lambda data: before(data, b"\xff\xc4", bytes(608)),
+    "text between segments": lambda data: before(data, b"\xff\xdb", b"IPC-HFW\0 2.800"),
+    "zeros before the end": lambda data: before(data, END, bytes(245)),
+    "another filler before the end": lambda data: before(data, END, b"\x7f" * 651),
+    "zeros, then the standard's filler": lambda data: before(data, END, bytes(99) + b"\xff" * 99),
+    "stray bytes before the end": lambda data: before(data, END, bytes(range(1, 11))),
+    "zeros, then a comment, after the scan": lambda data: before(data, END, bytes(608) + b"\xff\xfe\0\4hi"),
+    "JFIF 2": lambda data: data[:11] + b"\2" + data[12:],
+    "unknown Adobe colours": lambda data: data[:2] + b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\7" + data[20:],
+    "trailing data": lambda data: data + b"\xff\xda\0\2" * 500 + data,
+}
+SEQUENTIAL_QUIRKS = {
+    "zeroed scan parameters": zeroed_scan_parameters,
+    "zeros before restarts": lambda data: before_each_restart(data, bytes(4)),
+    "many zeros before restarts": lambda data: before_each_restart(data, bytes(300)),
+    "stray bytes before restarts": lambda data: before_each_restart(data, bytes(range(1, 11))),
+}
+QUIRKY = {
+    f"{layout}: {name}": (clean, quirk(clean))
+    for layout, clean in LAYOUTS.items()
+    for name, quirk in (QUIRKS | ({} if layout == "progressive" else SEQUENTIAL_QUIRKS)).items()
+}
+
+
+@pytest.mark.parametrize("name", QUIRKY)
+def test_a_whole_jpeg_with_a_cameras_quirk_has_the_pixels_of_a_clean_one(name):
+    clean, quirky = QUIRKY[name]
+    for size_wh in (None, (240, 136)):
+        assert np.array_equal(Frame.parse(quirky).pixels(size_wh), Frame.parse(clean).pixels(size_wh))
+
+
+@pytest.mark.parametrize("name", QUIRKY)
+def test_a_quirk_hides_no_damage(name):
+    clean, data = QUIRKY[name]
+    at = random.Random(name).randrange(len(clean) // 4, len(clean) * 3 // 4)
+    for damaged in (
+        data[:at],
+        data[:at] + END,
+        data[:at] + data[at + 1460 :],
+        data[:at] + bytes(4096) + data[at + 4096 :],
+        data[:at] + bytes(4 * len(data)) + END,
+    ):
+        with pytest.raises(CorruptFrame):
+            Frame.parse(damaged).verify()
+
+
+def test_a_clean_jpeg_is_never_repaired(monkeypatch):
+    monkeypatch.delattr("edge.capture.decode.repair_jpeg")
+    for data in LAYOUTS.values():
+        assert Frame.parse(data).pixels().shape == (544, 960, 3)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
