@@ -128,6 +128,8 @@ def _open(data: bytes) -> Image.Image:
 
 
 def _decode_jpeg(data: bytes, size_wh: SizeWH, shrink: int) -> Rgb:
+    if jpeg_layout.has_hole(data):
+        raise ValueError("a part of it is filled with zeros")
     width, height = (-(-side // shrink) for side in size_wh)
     try:
         image: Rgb = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)

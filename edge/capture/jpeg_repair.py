@@ -11,18 +11,16 @@ from collections.abc import Iterator
 
 import simplejpeg
 
-from edge.capture.jpeg_layout import END_OF_IMAGE, START_OF_SCAN, Segment, segments
+from edge.capture.jpeg_layout import END_OF_IMAGE, RESTART, SEQUENTIAL_FRAMES, START_OF_SCAN, Segment, segments
 from edge.capture.limits import MAX_SCANS
 
 _START = b"\xff\xd8"
 _END = b"\xff\xd9"
-_SEQUENTIAL_FRAMES = (0xC0, 0xC1)
 _RESTART_INTERVAL = 0xDD
 _JFIF = 0xE0
 _ADOBE = 0xEE
 _METADATA = range(0xE0, 0xFF)
 _ALL_COEFFICIENTS = bytes([0, 63, 0])
-_RESTART = re.compile(rb"\xff([\xd0-\xd7])")
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd9")
 _OWN_FILLER = 4
 """A run of picture data can end in this many bytes that look like the filler after it."""
@@ -38,7 +36,7 @@ def repair_jpeg(data: bytes) -> bytes:
         raise ValueError("it has no end marker")
     if sum(segment.marker == START_OF_SCAN for segment in found) > MAX_SCANS:
         raise ValueError("it has too many scans")
-    sequential = any(segment.marker in _SEQUENTIAL_FRAMES for segment in found)
+    sequential = any(segment.marker in SEQUENTIAL_FRAMES for segment in found)
     repaired = _START
     for segment in found[:-1]:
         repaired += _tidy_header(segment, data, sequential=sequential)
@@ -62,7 +60,7 @@ def _tidy_header(segment: Segment, data: bytes, *, sequential: bool) -> bytes:
 
 def _whole_scan(before: bytes, scan: bytes, *, sequential: bool) -> bytes:
     """`before` is all of the picture that leads up to this scan."""
-    pieces = _RESTART.split(scan, _MAX_RUNS)
+    pieces = RESTART.split(scan, _MAX_RUNS)
     runs, markers = pieces[::2], pieces[1::2]
     if not sequential or not markers:
         return _whole_run(before, scan)
@@ -81,7 +79,7 @@ def _whole_scan(before: bytes, scan: bytes, *, sequential: bool) -> bytes:
 def _headers_of_runs(header: bytes) -> Iterator[bytes]:
     """For each run between restart markers, the header of a small picture that holds that run alone."""
     starts = {segment.marker: segment.start for segment in segments(header)}
-    frame = next(starts[marker] for marker in _SEQUENTIAL_FRAMES if marker in starts)
+    frame = next(starts[marker] for marker in SEQUENTIAL_FRAMES if marker in starts)
     if _RESTART_INTERVAL not in starts:
         raise ValueError("it has restart markers, but no interval")
     (interval,) = struct.unpack_from(">H", header, starts[_RESTART_INTERVAL] + 4)

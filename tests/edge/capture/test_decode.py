@@ -125,6 +125,20 @@ def test_a_quirk_hides_no_damage(name):
             Frame.parse(damaged).verify()
 
 
+def test_a_zeroed_sector_is_refused_even_where_libjpeg_finds_nothing_wrong():
+    for at in range(1024, len(JPEG) - 1024, 512):
+        with pytest.raises(CorruptFrame):
+            Frame.parse(JPEG[:at] + bytes(512) + JPEG[at + 512 :]).verify()
+
+
+def test_a_flat_area_that_is_coded_as_zeros_is_no_damage():
+    picture = np.full((544, 960, 3), 128, np.uint8)
+    picture[-16:] = draw_river(0.5, 0)[-16:]
+    data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1].tobytes()
+    assert bytes(512) in data
+    assert (Frame.parse(data).pixels()[:500] == 128).all()
+
+
 def test_a_clean_jpeg_is_never_repaired(monkeypatch):
     monkeypatch.delattr("edge.capture.decode.repair_jpeg")
     for data in LAYOUTS.values():
