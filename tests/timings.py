@@ -58,7 +58,7 @@ def pictures(site, model):
 
 
 def cameras(site, model):
-    broker, stills = Mosquitto(site.folder).start(), iter([picture(n, (1920, 1080)) for n in range(99)])
+    broker, stills = Mosquitto(site.folder).start(), iter([picture(n, (1920, 1080)) for n in range(198)])
     with closing(HttpCamera(lambda: next(stills))) as camera:
         for count in (1, 32):
             tables = [{"name": f"{count}-{n}", "source": camera.url, "every": "1d"} for n in range(count)]

@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
@@ -15,8 +16,10 @@ REFUSED = 3
 
 
 class Request(NamedTuple):
+    """What the daemon asks for. `deadline` is on the monotonic clock, which all processes share."""
+
     url: str
-    timeout: float
+    deadline: float
     username: str | None = None
     password: str | None = None
     ca_file: str | None = None
@@ -32,7 +35,7 @@ def _source(scheme: str) -> Callable[[Request], bytes]:
     if scheme.startswith("http"):
         from edge.capture.snapshot import fetch_snapshot
 
-        return lambda request: fetch_snapshot(request.url, request.username, request.password, request.ca_file)
+        return lambda request: fetch_snapshot(**request._asdict())
     from edge.capture.stream import grab_frame, on_redirect
 
     on_redirect(lambda: _refuse("it redirects to another stream; put that one in source"))
@@ -44,7 +47,8 @@ def main() -> None:
     capture = _source(sys.argv[1])
     gc.enable()
     request = Request(*json.load(sys.stdin))
-    signal.alarm(math.ceil(request.timeout) + 2)  # In case the daemon is killed before it can kill us.
+    seconds = max(0, math.ceil(request.deadline - time.monotonic()))
+    signal.alarm(seconds + 2)  # In case the daemon is killed before it can kill us.
     try:
         picture = capture(request)
     except Unreachable as error:

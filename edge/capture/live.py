@@ -53,12 +53,13 @@ class LiveCamera:
 
     def _request(self) -> child.Request:
         camera = self._camera
+        deadline = time.monotonic() + camera.timeout
         if not isinstance(camera.source, Address):
-            return child.Request(str(camera.source), camera.timeout)
+            return child.Request(str(camera.source), deadline)
         address = camera.log_in(camera.source)
         url = address.url(with_login=address.scheme == "rtsp")
         ca_file = str(camera.ca_file) if camera.ca_file else None
-        return child.Request(url, camera.timeout, address.username, address.password, ca_file)
+        return child.Request(url, deadline, address.username, address.password, ca_file)
 
     def _grab(self, request: child.Request) -> bytes:
         waiting, self._waiting = self._waiting, None
@@ -66,12 +67,12 @@ class LiveCamera:
             self._child = process
             if self._stopped.is_set():
                 process.kill()
-            deadline, started = threading.Timer(request.timeout, process.kill), time.monotonic()
-            deadline.start()
+            killer = threading.Timer(request.deadline - time.monotonic(), process.kill)
+            killer.start()
             output, _ = process.communicate(json.dumps(request).encode())
-            deadline.cancel()
-        if process.returncode < 0 and time.monotonic() - started >= request.timeout:
-            raise UserError(f"no whole frame within {request.timeout:g} s; check its power and link")
+            killer.cancel()
+        if process.returncode < 0 and time.monotonic() >= request.deadline:
+            raise UserError(f"no whole frame within {self._camera.timeout:g} s; check its power and link")
         if process.returncode == child.REFUSED:
             raise UserError(output.decode())
         if process.returncode:

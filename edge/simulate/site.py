@@ -30,7 +30,7 @@ def start_camera(frames: int | None) -> int:
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            number = next(numbers)
+            number = next(numbers) // 2  # Each capture asks twice.
             if frames is not None and number >= frames:
                 threading.Event().wait()  # The demo is ending, and one more reading would be one too many.
             fill = 0.05 + 0.95 * min(1.1 * ((number + _FIRST_FRAME) / _FRAMES_A_CYCLE % 1), 1)

@@ -1,7 +1,6 @@
 import io
 import re
 import socketserver
-import ssl
 import subprocess
 import threading
 import time
@@ -11,15 +10,12 @@ import av
 import numpy as np
 import psutil
 import pytest
-import trustme
 
 from edge.capture.decode import Frame
-from edge.capture.live import LiveCamera
 from edge.capture.stream import first_key_frame
-from edge.pipeline import Pipeline
 from edge.simulate.river import draw_river
-from edge.system.clock import Clock
-from tests.support.servers import ENCODED_PASSWORD, LOOPBACK, PASSWORD, USER, HttpCamera, free_port
+from tests.support.live import login, read
+from tests.support.servers import ENCODED_PASSWORD, LOOPBACK, PASSWORD, USER, free_port
 from tests.support.site import ROOT, png
 
 
@@ -30,19 +26,6 @@ def rtsp(tmp_path_factory):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         yield picture, f"{LOOPBACK}:{int(server.stdout.readline())}"
         server.kill()
-
-
-def read(site, source, **keys):
-    config = site.configure({"source": source, **keys}).load()
-    camera = config.cameras[0]
-    reading = Pipeline(config).read(camera, LiveCamera(camera, Clock().now).capture()).reading
-    assert "s3cr" not in reading.to_json()
-    return reading
-
-
-def login(site):
-    (site.folder / "password").write_text(PASSWORD + "\n")
-    return {"username": USER, "password_file": "password"}
 
 
 @pytest.mark.parametrize("codec", ["h264", "h265"])
@@ -97,34 +80,6 @@ def test_a_stream_is_read_from_its_next_whole_key_frame(codec, form, fault):
     assert pixels.mean((0, 1)) == pytest.approx((100, 0, 0), abs=8)
 
 
-@pytest.mark.parametrize("path", ["open", "basic", "digest", "moved"])
-def test_http_cameras(site, camera, path):
-    assert read(site, f"{camera.url}/{path}", **login(site)).status == "ok"
-    assert path == "basic" or not any(given.startswith("Basic") for _, given in camera.requests)
-
-
-@pytest.mark.parametrize(
-    ("path", "status", "words"),
-    [
-        ("digest?password=s3cr", "unreachable", "401"),
-        ("missing", "unreachable", "404"),
-        ("page", "corrupt", "not a picture"),
-        ("endless", "corrupt", "limit"),
-    ],
-)
-def test_http_faults(site, camera, path, status, words):
-    reading = read(site, f"{camera.url}/{path}")
-    assert (reading.status, reading.coverage, words in reading.detail) == (status, None, True)
-
-
-def test_credentials_follow_no_redirect_to_another_server(site, camera):
-    other = HttpCamera(camera.picture)
-    camera.elsewhere = f"{other.url}/basic"
-    reading = read(site, f"{camera.url}/away", **login(site))
-    other.close()
-    assert (reading.status, other.requests) == ("unreachable", [])
-
-
 def rtsp_answering(status, header):
     """A server with one answer for every request but OPTIONS, and the lines that it has heard."""
     heard = []
@@ -150,16 +105,6 @@ def test_credentials_follow_no_rtsp_redirect(site):
         server.shutdown()
         server.server_close()
     assert (overheard, reading.status, "redirects" in reading.detail) == ([], "unreachable", True)
-
-
-def test_https_is_verified(site, camera):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert(LOOPBACK).configure_cert(context)
-    authority.cert_pem.write_to_path(site.folder / "ca.pem")
-    secure = HttpCamera(camera.picture, context)
-    assert "not trusted" in read(site, secure.url).detail
-    assert read(site, secure.url, ca_file="ca.pem").status == "ok"
-    secure.close()
 
 
 def test_the_deadline_kills_a_capture_that_trickles(site, camera):

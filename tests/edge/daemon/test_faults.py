@@ -73,13 +73,13 @@ def test_when_nothing_can_be_stored_health_says_so_and_nothing_is_lost(site, bro
     site.upload_river(1)
     wait_for(lambda: subscriber.warned("nothing can be stored"))
     assert (len(list(site.uploads.iterdir())), subscriber.texts("north/reading")) == (1, [])
-    captured = len(camera.requests)
+    captured = len(camera.requests) // 2  # Each capture asks twice.
     fill_disk(daemon, False)
     assert subscriber.wait("north/reading")[0]["status"] == "ok"
     wait_for(lambda: len({reading["id"] for reading in subscriber.records("live/reading")}) >= captured)
     times = [parse_time(reading["captured_at"]) for reading in site.readings() if reading["camera"] == "live"]
     assert times == sorted(times)
-    assert len(times) >= len(camera.requests) - 2
+    assert len(times) >= len(camera.requests) // 2 - 2
     wait_for(lambda: not any("stored" in warning for warning in subscriber.records("health")[-1]["warnings"]))
 
 
