@@ -4,7 +4,7 @@ set -euo pipefail
 
 packages=(
     mosquitto mosquitto-clients faketime strace systemd chromium postgresql
-    python3-gi gir1.2-gst-rtsp-server-1.0
+    python3-gi gir1.2-gst-rtsp-server-1.0 glib-networking
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-plugins-ugly
 )
 

@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 from edge.capture.limits import Unreachable
@@ -36,10 +37,14 @@ def _source(scheme: str) -> Callable[[Request], bytes]:
         from edge.capture.snapshot import fetch_snapshot
 
         return lambda request: fetch_snapshot(**request._asdict())
-    from edge.capture.stream import grab_frame, on_redirect
+    if scheme.startswith("rtsp"):
+        from edge.capture.rtsp import grab_rtsp
 
-    on_redirect(lambda: _refuse("it redirects to another stream; put that one in source"))
-    return lambda request: grab_frame(request.url)
+        redirected = partial(_refuse, "it redirects to another stream; put that one in source")
+        return lambda request: grab_rtsp(request.url, request.ca_file, redirected)
+    from edge.capture.usb import grab_usb
+
+    return lambda request: grab_usb(request.url)
 
 
 def main() -> None:

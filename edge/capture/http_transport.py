@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import httpx2
 
+from edge.capture.limits import PORTS
 from edge.capture.tls import connect_tls
 
 _CHUNK_BYTES = 1 << 16
@@ -43,7 +44,7 @@ class CameraTransport(httpx2.BaseTransport):
     def __init__(self, url: httpx2.URL, ca_file: str | None) -> None:
         self._host = url.host
         self._tls = url.scheme == "https"
-        self._port = url.port or (443 if self._tls else 80)
+        self._port = url.port or PORTS[url.scheme]
         self._ca_file = ca_file
         self._connection = http.client.HTTPConnection(self._host, self._port)
         self._connection.response_class = _LenientResponse

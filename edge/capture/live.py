@@ -57,7 +57,7 @@ class LiveCamera:
         if not isinstance(camera.source, Address):
             return child.Request(str(camera.source), deadline)
         address = camera.log_in(camera.source)
-        url = address.url(with_login=address.scheme == "rtsp")
+        url = address.url(with_login=address.scheme.startswith("rtsp"))
         ca_file = str(camera.ca_file) if camera.ca_file else None
         return child.Request(url, deadline, address.username, address.password, ca_file)
 

@@ -9,7 +9,7 @@ import httpx2
 
 from edge.capture.http_transport import Body, CameraTransport
 from edge.capture.jpeg_layout import SIGNATURE, end_of_picture
-from edge.capture.limits import MAX_IMAGE_BYTES, Unreachable
+from edge.capture.limits import CANNOT_CONNECT, MAX_IMAGE_BYTES, Unreachable
 
 _MAX_REQUESTS = 8
 _HEADERS = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
@@ -35,7 +35,7 @@ def fetch_snapshot(url: str, username: str | None, password: str | None, ca_file
     except (httpx2.HTTPError, httpx2.InvalidURL, http.client.HTTPException) as error:
         raise Unreachable(f"its answer broke off or made no sense ({type(error).__name__})") from None
     except OSError:
-        raise Unreachable("cannot connect; check its address, power and link") from None
+        raise Unreachable(CANNOT_CONNECT) from None
 
 
 class _Busy(Unreachable):

@@ -1,8 +1,8 @@
-"""Frames from RTSP and USB, as lossless pictures for the one decoder."""
+"""The first whole frame of a live stream, as a lossless picture for the one decoder."""
 
-import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import av
@@ -12,71 +12,56 @@ from av.video import VideoFrame, VideoStream
 from av.video.codeccontext import VideoCodecContext
 
 from edge.capture.limits import MAX_IMAGE_PIXELS, Unreachable
+from edge.capture.refresh import RefreshDecoder
 
 _STRICT = {"err_detect": "explode", "max_pixels": str(MAX_IMAGE_PIXELS)}
-_RTSP = {
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    "probesize": "32",
-    "analyzeduration": "0",
-    "fpsprobesize": "0",
-}
-# The driver takes the nearest size that the camera has, which for this one is its largest.
-_USB = {"video_size": "8192x8192"}
+_SLICED_CODECS = ("h264", "hevc")
 _MAX_SLICES = 64
 _NO_COLOUR_IS_THIS_LOW = 16
 """In both chroma planes at once. The purest green is at 44 and 21."""
-_EXPOSURE_SECONDS = 1.5
-"""A USB camera starts cold, and its first frames are too dark or too bright."""
 
 
-def grab_frame(url: str) -> bytes:
-    """Connect, take one whole frame, and close: a stream held open gives frames that are seconds old."""
-    usb = url.startswith("/")
-    try:
-        with av.open(url, format="v4l2" if usb else "rtsp", options=_USB if usb else _RTSP) as container:
-            return first_key_frame(container, _EXPOSURE_SECONDS if usb else 0)
-    except av.FFmpegError as error:
-        raise Unreachable(f"{error.strerror}; check its address, login, power and link") from None
+def first_whole_frame(container: InputContainer, after_seconds: float = 0, losses: Callable[[], int] = int) -> bytes:
+    """A key frame, or one that is proved whole: decoding from between key frames can give grey with no error.
 
-
-def on_redirect(stop: Callable[[], object]) -> None:
-    """FFmpeg follows an RTSP redirect to any host. Its log line is the one chance to stop it."""
-
-    class Listener(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if "Redirecting" in record.getMessage():
-                stop()
-
-    av.logging.set_level(av.logging.INFO)
-    logger = logging.getLogger("libav")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(Listener())
-
-
-def first_key_frame(container: InputContainer, after_seconds: float) -> bytes:
-    """Decoding from between key frames can give flat grey with no error, so nothing else is decoded."""
-    stream, ready = video_stream(container), time.monotonic() + after_seconds
+    `losses` counts the gaps that the network has left in the stream so far.
+    """
+    stream = video_stream(container)
+    ready = time.monotonic() + after_seconds
+    refresh = RefreshDecoder(partial(_new_decoder, stream)) if stream.codec_context.name in _SLICED_CODECS else None
     pieces: list[bytes] = []
+    counts = [0, 0]
     for packet in container.demux(stream):
-        if not packet.is_keyframe or packet.is_corrupt or time.monotonic() < ready:
+        # A packet is handed over once the next has begun, so a new gap may be in either.
+        lost = packet.is_corrupt or losses() > counts[0]
+        counts = [counts[1], losses()]
+        if lost or time.monotonic() < ready:
             pieces.clear()
+            if refresh:
+                refresh.restart()
             continue
         # A camera that repeats its headers between slices has each slice arrive as a packet of its own.
-        pieces = [*pieces[-_MAX_SLICES:], bytes(packet)]
-        for data in dict.fromkeys([pieces[-1], b"".join(pieces)]):
-            if frame := _whole_frame(stream, data):
+        pieces = [*pieces[-_MAX_SLICES:], bytes(packet)] if packet.is_keyframe else []
+        frame = _key_frame(stream, pieces) if pieces else None
+        if frame:
+            return as_ppm(frame)
+        if refresh:
+            frame = refresh.add(bytes(packet)) if packet.size else refresh.catch_up()
+            if frame and not _lacks_a_slice(frame):
                 return as_ppm(frame)
-    raise Unreachable("the stream ended before a whole key frame")
+    raise Unreachable("the stream ended before a whole frame")
 
 
-def _whole_frame(stream: VideoStream, data: bytes) -> VideoFrame | None:
-    source = stream.codec_context
-    decoder = source
-    if source.name in ("h264", "hevc"):
-        # A missing slice is no error to FFmpeg. A new decoder that conceals nothing leaves it all zeros.
-        decoder = cast(VideoCodecContext, av.CodecContext.create(source.name, "r"))
-        decoder.extradata, decoder.options = source.extradata, {**_STRICT, "ec": "0"}
+def _key_frame(stream: VideoStream, pieces: list[bytes]) -> VideoFrame | None:
+    """From the newest piece alone, or from all together."""
+    frame = _decode_alone(stream, pieces[-1])
+    return frame if frame or len(pieces) == 1 else _decode_alone(stream, b"".join(pieces))
+
+
+def _decode_alone(stream: VideoStream, data: bytes) -> VideoFrame | None:
+    decoder = stream.codec_context
+    if decoder.name in _SLICED_CODECS:
+        decoder = _new_decoder(stream, {})
     try:
         # Draining gives the frame at once, where reordering would hold it back.
         frames = [*decoder.decode(av.Packet(data)), *decoder.decode(None)]
@@ -85,8 +70,22 @@ def _whole_frame(stream: VideoStream, data: bytes) -> VideoFrame | None:
     decoder.flush_buffers()
     if not frames or frames[0].is_corrupt:
         return None
-    _, blue, red = frames[0].to_ndarray(format="yuv444p")
-    return None if (np.maximum(blue, red) <= _NO_COLOUR_IS_THIS_LOW).any() else frames[0]
+    return None if _lacks_a_slice(frames[0]) else frames[0]
+
+
+def _lacks_a_slice(frame: VideoFrame) -> bool:
+    """That is no error to FFmpeg. A new decoder that conceals nothing leaves the slice all zeros."""
+    _, blue, red = frame.to_ndarray(format="yuv444p")
+    return bool((np.maximum(blue, red) <= _NO_COLOUR_IS_THIS_LOW).any())
+
+
+def _new_decoder(stream: VideoStream, options: dict[str, str]) -> VideoCodecContext:
+    decoder = cast(VideoCodecContext, av.CodecContext.create(stream.codec_context.name, "r"))
+    decoder.extradata = stream.codec_context.extradata
+    decoder.options = {**_STRICT, "ec": "0", **options}
+    decoder.thread_type = "SLICE"
+    decoder.thread_count = 2  # With one, as on a box with one core, every H.264 frame in slices is called corrupt.
+    return decoder
 
 
 def video_stream(container: InputContainer) -> VideoStream:

@@ -71,7 +71,7 @@ def _secret_path(text: object, info: ValidationInfo) -> Path:
 
 def _source(text: object, info: ValidationInfo) -> Address | Path:
     if isinstance(text, str) and (":/" in text or re.search(r":.*@", text)):
-        return Address.parse(text, ("rtsp", "http", "https"))
+        return Address.parse(text, ("rtsp", "rtsps", "http", "https"))
     return _path(text, info)
 
 
