@@ -19,14 +19,14 @@ from edge.cli.process import leave, starting_up, stop_on_signals
 def run(config_path: Path, once: bool, send_for: float, wait_for_link: float) -> None:
     """Capture, measure, store and publish, on each camera's schedule."""
     with starting_up():
-        from edge.capture.live import start_child
+        from edge.capture.live import start_children
         from edge.config.capture_times import due_now
         from edge.config.reloading import WatchedConfig
 
         watched, stop = WatchedConfig(config_path), threading.Event()
         config = watched.current()
         # The first captures get ready on another core, while this one imports the rest and loads the models.
-        children = {camera.name: start_child(camera) for camera in due_now(config) if not camera.drop_folder}
+        children = start_children(due_now(config))
         from edge.daemon.daemon import Daemon
 
         daemon = Daemon(watched, stop, children)

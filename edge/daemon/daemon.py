@@ -103,7 +103,8 @@ class Daemon:
         record = partial(self._record, camera.name)
         try:
             if camera.name in self._live:
-                record(self._live[camera.name].capture(), None)
+                with self._live[camera.name].captured() as shot:
+                    record(shot, None)
             else:
                 self._note_arrivals(camera, self._folder(camera).poll(record))
             self._unstored.pop(camera.name, None)

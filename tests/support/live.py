@@ -3,10 +3,12 @@
 import datetime
 import socketserver
 import ssl
+import subprocess
 import threading
 import warnings
 from contextlib import contextmanager, suppress
 from itertools import takewhile
+from types import SimpleNamespace
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -16,6 +18,7 @@ from edge.capture.live import LiveCamera
 from edge.pipeline import Pipeline
 from edge.system.clock import Clock
 from tests.support.servers import LOOPBACK, PASSWORD, USER
+from tests.support.site import ROOT
 
 
 def read(site, source, **keys):
@@ -52,6 +55,20 @@ def scripted_server(answer):
             yield f"{LOOPBACK}:{server.server_address[1]}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def rtsp_server(folder):
+    """GStreamer's. It shows the PNG that is written to its `picture`."""
+    picture = folder / "view.png"
+    certificate = factory_certificate(folder / "camera.pem")
+    command = ["/usr/bin/python3", "-I", ROOT / "tests/support/rtsp_server.py", picture, USER, PASSWORD, certificate]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            plain, secure = (f"{LOOPBACK}:{port}" for port in server.stdout.readline().split())
+            yield SimpleNamespace(picture=picture, certificate=certificate, address=plain, secure_address=secure)
+        finally:
+            server.kill()
 
 
 def factory_certificate(path, bits=2048):

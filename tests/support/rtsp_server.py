@@ -19,6 +19,7 @@ X265 = "x265enc tune=zerolatency speed-preset=ultrafast qp=10"
 ENCODERS = {
     "h264": f"{X264} ! rtph264pay",
     "h265": f"{X265} ! rtph265pay",
+    "shared": f"{X264} key-int-max=5 ! rtph264pay",
     "udp-only": f"{X264} key-int-max=2 ! rtph264pay",
     # Only the first frame is a key frame, and it is dropped, as for a viewer who joins later.
     "intra-refresh": f"{X264} intra-refresh=true key-int-max=5 ! h264parse config-interval=-1 "
@@ -42,6 +43,7 @@ def stream(name):
     )
     rights = "viewer, media.factory.access=true, media.factory.construct=true"
     factory.add_role_from_structure(Gst.Structure.new_from_string(rights))
+    factory.set_shared(name == "shared")
     if name == "udp-only":
         factory.set_protocols(GstRtsp.RTSPLowerTrans.UDP)
     if name == "intra-refresh":

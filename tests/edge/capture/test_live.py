@@ -1,28 +1,26 @@
 import re
-import subprocess
+import socket
+import threading
 import time
-from types import SimpleNamespace
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psutil
 import pytest
 
 from edge.capture.decode import Frame
+from edge.capture.live import LiveCamera
+from edge.capture.slots import STREAMS, Slots
 from edge.simulate.river import draw_river
-from tests.support.live import factory_certificate, login, read, scripted_server
-from tests.support.servers import ENCODED_PASSWORD, LOOPBACK, PASSWORD, USER, free_port
-from tests.support.site import ROOT, png
+from edge.system.clock import Clock
+from tests.support.live import factory_certificate, login, read, rtsp_server, scripted_server
+from tests.support.servers import ENCODED_PASSWORD, LOOPBACK, USER, free_port
+from tests.support.site import png
 
 
 @pytest.fixture(scope="module")
 def rtsp(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("rtsp")
-    picture = folder / "view.png"
-    certificate = factory_certificate(folder / "camera.pem")
-    command = ["/usr/bin/python3", "-I", ROOT / "tests/support/rtsp_server.py", picture, USER, PASSWORD, certificate]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        plain, secure = (f"{LOOPBACK}:{port}" for port in server.stdout.readline().split())
-        yield SimpleNamespace(picture=picture, certificate=certificate, address=plain, secure_address=secure)
-        server.kill()
+    with rtsp_server(tmp_path_factory.mktemp("rtsp")) as server:
+        yield server
 
 
 @pytest.mark.parametrize("codec", ["h264", "h265"])
@@ -97,3 +95,43 @@ def test_the_deadline_kills_a_capture_that_trickles(site, camera):
 def test_a_dead_camera_is_unreachable(site, source):
     reading = read(site, source.format(f"{LOOPBACK}:{free_port()}"))
     assert (reading.status, "check its address" in reading.detail) == ("unreachable", True)
+
+
+def capture_together(site, sources):
+    """How many capture processes there were at most, and each camera's shot, in the order of finishing."""
+    config = site.configure(*({"name": f"c{n}", **keys} for n, keys in enumerate(sources))).load()
+    cameras = [LiveCamera(camera, Clock().now) for camera in config.cameras]
+    others = set(psutil.Process().children())
+    peak = 0
+    with ThreadPoolExecutor(len(cameras)) as pool:
+        captures = [pool.submit(camera.capture) for camera in cameras]
+        while wait(captures, 0.02).not_done:
+            peak = max(peak, len(set(psutil.Process().children()) - others))
+    return peak, sorted((capture.result() for capture in captures), key=lambda shot: shot.captured_at)
+
+
+def test_many_cameras_take_turns(site, rtsp):
+    rtsp.picture.write_bytes(png(draw_river(0.5, 0)))
+    camera = {"source": f"rtsp://{rtsp.address}/shared", **login(site)}
+    peak, shots = capture_together(site, [camera] * (STREAMS.count + 2))
+    assert peak == STREAMS.count
+    assert [shot.failure for shot in shots] == [None] * len(shots)
+
+
+def test_silent_cameras_take_no_turn_from_the_others(site):
+    with socket.create_server((LOOPBACK, 0), backlog=32) as silent:
+        camera = {"source": f"rtsp://{LOOPBACK}:{silent.getsockname()[1]}/x", "timeout": "1s"}
+        peak, shots = capture_together(site, [camera] * 32)
+    assert peak == 0
+    assert all("within 1 s" in shot.failure for shot in shots)
+
+
+def test_cameras_that_timed_out_leave_slots_for_the_rest():
+    slots = Slots(2)
+    stopped = threading.Event()
+    stopped.set()
+    with slots.turn(stopped, failing=True):
+        with pytest.raises(InterruptedError), slots.turn(stopped, failing=True):
+            pass
+        with slots.turn(stopped, failing=False):
+            pass
