@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.browser import chromium
+from tests.support.clocks import Clocks
 from tests.support.labels import write_riptseg
 from tests.support.servers import HttpCamera, Mosquitto, Postgres
 from tests.support.site import Site, river_jpeg
@@ -29,6 +30,11 @@ def broker(tmp_path):
     broker = Mosquitto(tmp_path)
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def clocks(monkeypatch):
+    return Clocks(monkeypatch)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ class Upload:
     mtime_ns: int
     state: Literal["growing", "stalled", "stored"]
     since: float
-    """When it entered this state."""
+    """When it entered this state. For a stored one that is steady time, or 0 if the clock was unsure."""
 
 
 class Ledger(Protocol):
@@ -61,7 +61,7 @@ class DropFolder:
             except OSError:
                 denied.append(upload.path)
                 continue
-            stored = replace(upload, state="stored", since=self._now().wall)
+            stored = replace(upload, state="stored", since=self._now().steady or 0)
             if shot and record(shot, stored):
                 self._known[upload.path] = stored
             elif shot:
@@ -115,12 +115,12 @@ class DropFolder:
     def _expired(self, upload: Upload, now: Moment) -> bool:
         """Counted from when it was stored, so that a first run over an old archive deletes nothing."""
         keep = self._camera.keep_uploads
-        if keep is None or not now.sure:
+        if keep is None or not now.steady:
             return False
         if upload.since < RELEASED:  # Stored under a wrong clock, so its time starts now.
-            self._note([replace(upload, since=now.wall)], [])
+            self._note([replace(upload, since=now.steady)], [])
             return False
-        return now.wall - upload.since >= keep
+        return now.steady - upload.since >= keep
 
     def _delete(self, path: str, denied: list[str]) -> bool:
         try:

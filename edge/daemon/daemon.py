@@ -172,6 +172,7 @@ class Daemon:
     def _do_chores(self) -> None:
         with suppress(StoreError, OSError):  # The next visit reports it.
             self._store.prune()
+            self._store.keep_clock()
             self._recorder.store_held()
             now = self._store.clock.now()
             with self._store.transaction() as db:

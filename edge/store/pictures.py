@@ -1,7 +1,6 @@
 """Kept pictures, which are the first thing to go when the disk fills."""
 
 import shutil
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, select
 from edge.config.schema import StorageConfig
 from edge.config.units import DAY
 from edge.reading import Reading
+from edge.store.clock import load_clock
 from edge.store.schema import cameras, pictures
 from edge.system.clock import RELEASED, Moment
 
@@ -32,8 +32,7 @@ def picture_path(reading: Reading) -> str:
 
 
 def note(db: Connection, reading: Reading, row: int, now: Moment | None) -> None:
-    kept_at = now.wall if now and now.sure else None
-    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": kept_at})
+    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": now and now.steady})
 
 
 def of_latest(db: Connection, camera: str, *, good: bool = False) -> str | None:
@@ -43,7 +42,8 @@ def of_latest(db: Connection, camera: str, *, good: bool = False) -> str | None:
 
 def pin(db: Connection, camera: str, *, good: bool) -> None:
     """An event's picture counts as a year younger, so it outlasts the others."""
-    kept_at = max(time.time(), RELEASED) + _PINNED_SECONDS
+    last_sure = load_clock(db).last_sure
+    kept_at = ((last_sure and last_sure.steady) or RELEASED) + _PINNED_SECONDS
     db.execute(pictures.update().where(_is_latest(camera, good)).values(kept_at=kept_at))
 
 
@@ -75,9 +75,9 @@ def prune(db: Connection, data_dir: Path, rules: StorageConfig, now: Moment) -> 
             doomed.append(_delete(data_dir, row))
             if free_bytes(data_dir) >= rules.min_free:
                 break
-    elif now.sure:
-        db.execute(pictures.update().where(pictures.c.kept_at.is_(None)).values(kept_at=now.wall))
-        expired: Sequence[Any] = db.execute(query.where(pictures.c.kept_at < now.wall - rules.keep_pictures)).all()
+    elif now.steady:
+        db.execute(pictures.update().where(pictures.c.kept_at.is_(None)).values(kept_at=now.steady))
+        expired: Sequence[Any] = db.execute(query.where(pictures.c.kept_at < now.steady - rules.keep_pictures)).all()
         doomed = [_delete(data_dir, row) for row in expired]
     if doomed:
         db.execute(pictures.delete().where(pictures.c.reading.in_(doomed)))

@@ -119,7 +119,7 @@ pictures = Table(
     metadata,
     Column("reading", Integer, ForeignKey("readings.n"), primary_key=True),
     Column("path", Text, nullable=False),
-    Column("kept_at", Float),  # Null until the clock is sure, and a year ahead for an event's.
+    Column("kept_at", Float),  # In steady time. Null until the clock is sure, and a year ahead for an event's.
     Index("pictures_by_age", "kept_at"),
 )
 

@@ -17,14 +17,17 @@ from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading
 from edge.store import outbox, pictures, schema
-from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
+from edge.store.clock import load_clock, save_clock
+from edge.store.database import DATABASE, connect, is_damage, migrate
 from edge.store.identity import identify, last_row, mark_high_water
 from edge.store.journal import Extras, append
 from edge.store.reserve import keep_reserve, spend_reserve_if_full
 from edge.store.salvage import finish_salvage, salvage
-from edge.system.clock import Clock, Moment
+from edge.system.clock import Moment
 
 log = logging.getLogger(__name__)
+
+_KEEP_CLOCK_SECONDS = 3600
 
 
 class StoreError(Exception):
@@ -55,8 +58,8 @@ class Store:
         except (OSError, exc.DBAPIError, sqlite3.Error) as error:
             raise UserError(f"cannot store readings in data_dir {data_dir}: {_reason(error)}") from None
         with self.transaction() as db:
-            last_sure = recall(db, "clock")
-        self.clock = Clock(Moment(**last_sure) if last_sure else None)
+            self.clock = load_clock(db)
+        self._clock_saved: Moment | None = None
 
     def close(self) -> None:
         with self._lock:
@@ -87,10 +90,9 @@ class Store:
             _note_uploads(db, reading.camera, [upload] if upload else [])
             if _is_stored(db, reading.id):
                 return None
+            save_clock(db, self.clock)
             reading, row = append(db, reading, self.box, extras, now)
             outbox.enqueue(db, reading.camera, row, taken)
-            if now.sure:
-                remember(db, "clock", asdict(now))
         mark_high_water(self.data_dir, row)
         # After the commit, so that a kill cannot leave a file that pruning does not know of.
         if extras.jpeg:
@@ -120,6 +122,14 @@ class Store:
             if gone:
                 forget = table.delete().where(table.c.camera == camera, table.c.path == bindparam("name"))
                 db.execute(forget, [{"name": os.fsencode(path)} for path in gone])
+
+    def keep_clock(self) -> None:
+        """The next run tells a jump by this, however long the cameras have been silent."""
+        now, saved = self.clock.now(), self._clock_saved
+        if not saved or saved.sure != now.sure or now.uptime - saved.uptime > _KEEP_CLOCK_SECONDS:
+            with self.transaction() as db:
+                save_clock(db, self.clock)
+            self._clock_saved = now
 
     def prune(self) -> None:
         keep_reserve(self.data_dir)

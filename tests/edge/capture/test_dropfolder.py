@@ -20,9 +20,12 @@ def poll(site):
         config = site.load()
         store, camera = Store(config.data_dir, config.storage), config.cameras[0]
         recorder = Recorder(Pipeline(config), store, lambda camera: None)
-        folder = DropFolder(
-            "test", camera, store, lambda: replace(store.clock.now(), wall=time.time() + later, sure=True)
-        )
+
+        def now():
+            wall = time.time() + later
+            return replace(store.clock.now(), wall=wall, sure=True, steady=wall)
+
+        folder = DropFolder("test", camera, store, now)
         folder.poll(lambda shot, upload: recorder.record(camera, shot, upload))
         store.close()
         return [(reading["file"], reading["status"]) for reading in site.readings()]

@@ -12,8 +12,6 @@ import pytest
 from edge.capture.dropfolder import DropFolder
 from edge.reading import parse_time
 from edge.store.store import Store
-from edge.system import clock
-from edge.system.clock import RELEASED, Clock, Moment
 from tests.support.servers import wait_for
 from tests.support.site import COMMAND, river_jpeg
 from tests.support.troubles import UNSYNCHRONISED, YEAR, FakeClock, Line, fill_disk
@@ -124,28 +122,6 @@ def test_a_slow_wake_up_captures_first_then_dates_and_delivers(site, broker, lin
     )
     assert woke < parse_time(reading["captured_at"]) < captured + 0.5
     assert [reading] == site.readings()
-
-
-@pytest.mark.parametrize(
-    ("wall", "synchronised", "service", "last", "sure"),
-    [
-        (100, False, False, None, False),
-        (RELEASED + 9, True, True, Moment(RELEASED + YEAR, True, "old", 1), True),
-        (RELEASED + 9, False, True, None, False),
-        (RELEASED + 9, False, False, Moment(RELEASED, True, "old", 1), True),
-        (RELEASED + 9, False, False, Moment(RELEASED + YEAR, True, "old", 1), False),
-        (RELEASED + 9, False, True, Moment(RELEASED, True, "this", 491), True),
-        (RELEASED + YEAR, False, False, Moment(RELEASED, True, "this", 491), False),
-    ],
-    ids=["1970", "synchronised", "restored at boot", "battery", "set back", "link lost since", "set forward"],
-)
-def test_when_the_clock_is_sure(monkeypatch, wall, synchronised, service, last, sure):
-    fakes = {"kernel_synchronised": synchronised, "has_time_service": service, "uptime": 500, "_boot_id": "this"}
-    with monkeypatch.context() as patch:
-        for name, value in fakes.items():
-            patch.setattr(clock, name, lambda value=value: value)
-        patch.setattr(time, "time", lambda: wall)
-        assert Clock(last).now().sure == sure
 
 
 @pytest.mark.parametrize("fault", ["1 / 0", "[output * float('nan') for output in real(*arguments)]"])

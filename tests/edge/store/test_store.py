@@ -142,11 +142,11 @@ def test_a_damaged_database_is_set_aside_whole_and_what_can_be_read_is_kept(tmp_
 
 def test_pictures_expire_but_readings_stay_and_an_unsure_clock_prunes_nothing(tmp_path, monkeypatch):
     with opened(tmp_path) as store:
-        now = replace(store.clock.now(), sure=True)
+        now = replace(store.clock.now(), sure=True, steady=time.time())
         monkeypatch.setattr(store.clock, "now", lambda: now)
         store.add(reading(1), Extras(jpeg=b"jpeg"))
         for days, sure, kept in ((29, True, 1), (400, False, 1), (31, True, 0)):
-            later = replace(now, wall=now.wall + 86400 * days, sure=sure)
+            later = replace(now, sure=sure, steady=now.steady + 86400 * days if sure else None)
             monkeypatch.setattr(store.clock, "now", lambda later=later: later)
             store.prune()
             assert len(list(tmp_path.glob("pictures/*/*/*"))) == kept
