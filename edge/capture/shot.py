@@ -5,7 +5,7 @@ import os
 import uuid
 from dataclasses import dataclass
 
-from edge.system.clock import Moment
+from edge.system.clock import Moment, Timing
 
 _NAMESPACE = uuid.UUID("0c1f6f0e-5b0b-4d56-9d0e-6a1f4c7e2b31")
 
@@ -22,7 +22,8 @@ class Shot:
     """Why the camera gave nothing."""
     file: str | None = None
     moment: Moment | None = None
-    """Set where the time is the box's own, so that it can be put right once the clock is."""
+    """When the picture came, so that its time can be put right once the box's clock is sure."""
+    timing: Timing = Timing()  # noqa: RUF009 (it is a tuple)
     video: bool = False
     """A frame of a recording, which may well look like the one before."""
     may_grow: bool = False
@@ -30,7 +31,9 @@ class Shot:
 
     @classmethod
     def live(cls, moment: Moment, data: bytes = b"", failure: str | None = None) -> Shot:
-        return cls(str(uuid.uuid4()), moment.wall, moment.sure, data, failure, moment=moment)
+        return cls(
+            str(uuid.uuid4()), moment.wall, moment.sure, data, failure, moment=moment, timing=Timing.live(moment)
+        )
 
 
 def file_id(site: str, camera: str, path: str, data: bytes) -> str:

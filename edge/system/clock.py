@@ -8,11 +8,14 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 RELEASED = 1_798_761_600
 """2027-01-01. A clock that reads earlier than this release is wrong."""
 JUMP_SECONDS = 120
 """More than a free-running clock is ever slewed by, and less than any mistake that matters."""
+AHEAD_SECONDS = 600
+"""How far another device's clock may be ahead of ours, and still be believed."""
 _LONGEST_OFF_SECONDS = 7 * 86400
 """A longer step from one run to the next is more likely a wrong clock than a box that was switched off."""
 _TRIAL_SECONDS = 86400
@@ -47,6 +50,20 @@ class Moment:
         if self.wall < RELEASED:
             return self.reckoned or RELEASED
         return min(self.wall, self.reckoned or self.wall)
+
+
+class Timing(NamedTuple):
+    """How a picture's time ties to the box's own clocks. Each part is None where it is not known."""
+
+    arrived_at: float | None = None
+    """When it reached the box, by a sure clock."""
+    boot: str | None = None
+    uptime: float | None = None
+    """When it was taken, in seconds since that boot."""
+
+    @classmethod
+    def live(cls, moment: Moment) -> Timing:
+        return cls(moment.wall if moment.sure else None, moment.boot, moment.uptime)
 
 
 class Clock:
