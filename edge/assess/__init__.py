@@ -1,1 +1,1 @@
-"""Pure functions from a camera's stored readings to its trend, alarms and verdict."""
+"""Pure functions from a camera's readings, its settings and the time to its verdict, trend and alarms."""
