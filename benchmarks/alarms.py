@@ -8,18 +8,20 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.arrays import Array
-from edge.assess.alarms import KINDS, SOON, Outlook
+from edge.assess.alarms import KINDS, SOON
+from edge.assess.assessor import Assessment
+from edge.config.schema import CameraConfig, validate
 from edge.config.units import HOUR
 from edge.reading import Kind
+from edge.simulate.replay import replay
 from edge.simulate.season import FULL_AT, STEP, Season, simulate
-from edge.store import journal, outlooks
-from edge.store.database import connect, migrate
+from edge.store.database import empty_database
 
 WITHIN_READINGS = 3
 _END = 1_800_000_000
 _PER_HOUR = round(HOUR / STEP)
 
-Replay = Callable[[Season], dict[int, Outlook]]
+Replay = Callable[[Season], dict[int, Assessment]]
 
 
 @dataclass
@@ -52,19 +54,14 @@ class Scores:
         )
 
 
-def replay(season: Season) -> dict[int, Outlook]:
-    """The outlook after each reading, by its step."""
-    engine, found = connect(None), {}
-    with engine.begin() as db:
-        migrate(db)
-        for step, reading in season.readings("simulated", "camera"):
-            journal.append(db, reading, "box", journal.Extras(FULL_AT))
-            found[step] = outlooks.current(db, reading.camera)
-    engine.dispose()
-    return found
+def assess_season(season: Season) -> dict[int, Assessment]:
+    """The assessment after each reading, by its step."""
+    camera = validate(CameraConfig, {"name": "camera", "source": "http://camera.invalid", "full_at": FULL_AT})
+    with empty_database() as db:
+        return {step: replay(db, reading, "box", camera) for step, reading in season.readings("site", camera.name)}
 
 
-def score(seeds: Iterable[int], days: float, run: Replay = replay) -> Scores:
+def score(seeds: Iterable[int], days: float, run: Replay = assess_season) -> Scores:
     """Each seed is one camera: a wild season for the alarms, and a steady one of half the length for the time."""
     scores = Scores()
     for seed in seeds:
@@ -75,7 +72,7 @@ def score(seeds: Iterable[int], days: float, run: Replay = replay) -> Scores:
     return scores
 
 
-def _score_alarms(season: Season, found: dict[int, Outlook], scores: Scores) -> None:
+def _score_alarms(season: Season, found: dict[int, Assessment], scores: Scores) -> None:
     steps = np.array(list(found))
     good = steps[[season.status[step] == "ok" for step in steps]]
     for kind, (onsets, fair) in _truth(season, good).items():
@@ -147,7 +144,7 @@ def _truth(season: Season, good: Array) -> dict[Kind, tuple[list[int], Array]]:
     }
 
 
-def _score_times(season: Season, found: dict[int, Outlook], scores: Scores) -> None:
+def _score_times(season: Season, found: dict[int, Assessment], scores: Scores) -> None:
     for crossing in np.flatnonzero((season.mat[1:] >= FULL_AT) & (season.mat[:-1] < FULL_AT)).tolist():
         step = crossing - round(SOON / STEP)
         if step in found and season.status[step] == "ok":

@@ -13,6 +13,8 @@ Status = Literal[
 ]
 Kind = Literal["full", "full_soon", "surge", "possible_breach", "emptied", "blind_camera"]
 
+_FIRST_TIME, _LAST_TIME = datetime(1969, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
 NAME = r"[A-Za-z0-9_-]{1,64}"
 
 
@@ -23,7 +25,7 @@ def format_time(epoch: float) -> str:
 
 def parse_time(text: str) -> float:
     moment = datetime.fromisoformat(text)
-    if moment.tzinfo is None or not 1969 <= moment.year <= 9000:
+    if moment.tzinfo is None or not _FIRST_TIME <= moment <= _LAST_TIME:
         raise ValueError("write an RFC 3339 time, such as 2027-01-31T06:00:00Z")
     return moment.timestamp()
 
@@ -45,6 +47,7 @@ Label = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=200)]
 Prose = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=20_000)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Number = Annotated[float, Field(allow_inf_nan=False)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"}), AfterValidator(_tidy_time)]
 
@@ -95,6 +98,9 @@ class Event:
     at: Time
     reading_id: Label | None
     """The newest reading at the time. Null for a drop folder that has never had an upload."""
+    box: Label | None = None
+    seq: Count | None = None
+    """Counted as for readings, but apart from them. Null for events that the first release stored."""
 
 
 FIELDS = tuple(field.name for field in fields(Reading))

@@ -34,7 +34,7 @@ OPEN, DENYING = "topic readwrite #", "topic readwrite interceptor/test/status"
 BROKEN_OUTBOX = (
     "import edge.publish.delivery as d; send = d.Delivery._send; "
     "d.Delivery._send = lambda s, queue, m: "
-    "(send(s, queue, m), m.row and s._acknowledged.append((queue.outbox_key[1], m.row))); "
+    "(send(s, queue, m), m.row and s._acknowledged.append((queue.outbox_key.leaf, m.row))); "
 )
 """Counts a reading as sent once it is handed to the network."""
 

@@ -1,6 +1,6 @@
 """When a drop folder's next upload is due, and whether it has gone silent. A camera may rest every night."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,14 +8,25 @@ from edge.assess.alarms import LONGEST_NIGHT
 from edge.assess.series import median
 from edge.config.units import DAY, HOUR
 
-_SLOT = 600
+SLOT = 600
 _REMEMBERED = 450
 _MISSED = 3
+_OLDEST = 3 * DAY
+"""A file that seems to have arrived longer ago was copied in with its own date."""
 
 
-def with_arrivals(known: Sequence[float], new: Iterable[float]) -> list[float]:
-    """The last arrival of every ten minutes, for three days or more."""
-    return list({at // _SLOT: at for at in sorted([*known, *new])}.values())[-_REMEMBERED:]
+def with_arrival(known: tuple[float, ...], arrived_at: float | None, now: float) -> tuple[float, ...]:
+    """The last arrival of every ten minutes, for three days or more. With none, the wait for one starts now."""
+    if known and known[-1] > now + SLOT:  # They were noted by a clock that was ahead.
+        known = tuple(at for at in known if at <= now)
+    if arrived_at is None or not now - _OLDEST < arrived_at <= now + SLOT:
+        return known or (round(now),)
+    at = round(arrived_at)
+    if known and at == known[-1]:
+        return known
+    if len(known) == 1 and at < known[0]:  # It was there before the wait began.
+        return (at,)
+    return tuple({at // SLOT: at for at in sorted([*known, at])}.values())[-_REMEMBERED:]
 
 
 def next_arrival(arrivals: Sequence[float]) -> float:
@@ -27,21 +38,29 @@ def next_arrival(arrivals: Sequence[float]) -> float:
     return max(arrivals[-1] + spacing, repeats[0] if repeats else 0.0)
 
 
-def is_silent(arrivals: Sequence[float], now: float, poll: float) -> bool:
-    """Three uploads missed in hours that had them on the days before, or a silence longer than any so far."""
-    quiet = now - arrivals[-1]
+def is_silent(arrivals: Sequence[float], quiet: float, poll: float) -> bool:
+    """Three uploads missed in hours that had them on the days before, or a silence longer than any so far.
+
+    `quiet` is the time since the last arrival.
+    """
     if quiet < max(_MISSED * poll, HOUR):
         return False
+    if len(arrivals) < 2:
+        return quiet > DAY + 2 * HOUR
     days = [repeats for repeats in (_again(arrivals, 1), _again(arrivals, 2)) if repeats]
-    if days and all(sum(at < now for at in repeats) >= _MISSED for repeats in days):
+    if days and all(sum(at < arrivals[-1] + quiet for at in repeats) >= _MISSED for repeats in days):
         return True
     spacings = np.diff(arrivals)
-    if not len(spacings):
-        return quiet > DAY + 2 * HOUR
     return quiet > max(LONGEST_NIGHT, _MISSED * median(spacings), min(float(spacings.max()), DAY) + 2 * HOUR)
 
 
-def _again(arrivals: Sequence[float], days: int, after: float = _SLOT) -> list[float]:
+def keeps_coming_late(arrivals: Sequence[float], stale_since: float) -> bool:
+    """Uploads have come for an hour, and none was recent: the camera's clock is wrong. An archive comes at once."""
+    late = [at for at in arrivals if at > stale_since]
+    return len(late) > _MISSED and late[-1] - late[0] >= HOUR
+
+
+def _again(arrivals: Sequence[float], days: int, after: float = SLOT) -> list[float]:
     """The arrivals to come if those of `days` ago repeat. Empty if the record is not that old."""
     if arrivals[0] > arrivals[-1] - days * DAY + after:
         return []

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from edge.capture.arrival import with_timing
 from edge.capture.decode import read_picture
 from edge.capture.files import natural_order, walk
 from edge.capture.shot import Shot, printable
@@ -27,32 +28,59 @@ class Upload:
     """When it entered this state. For a stored one that is steady time, or 0 if the clock was unsure."""
 
 
+class KnownFolder(NamedTuple):
+    """The folder as it was when it last held uploads."""
+
+    path: str
+    inode: int
+    was_emptied: bool = False
+    """Its uploads have all gone at once before. Something else clears it out, and that is no fault."""
+
+
 class Ledger(Protocol):
+    """Where a drop folder keeps what it knows."""
+
+    def folder(self, camera: str) -> KnownFolder | None: ...
+    def note_folder(self, camera: str, folder: KnownFolder) -> None: ...
     def uploads(self, camera: str) -> dict[str, Upload]: ...
     def note_uploads(self, camera: str, changed: list[Upload], gone: list[str]) -> None: ...
 
 
+class _Vanished(Exception):
+    """The folder can be read, but the uploads are gone."""
+
+
 class DropFolder:
+    """One camera's uploads. Each version of each file is handed over once."""
+
     def __init__(self, site: str, camera: CameraConfig, ledger: Ledger, now: Callable[[], Moment]) -> None:
         assert camera.drop_folder
-        self._site, self._camera, self._folder = site, camera, camera.drop_folder
-        self._ledger, self._now = ledger, now
+        self._site = site
+        self._camera = camera
+        self._folder = camera.drop_folder
+        self._ledger = ledger
+        self._now = now
+        self._known_folder = ledger.folder(camera.name)
+        self._last_poll: Moment | None = None
         self._known = ledger.uploads(camera.name)
         self._time_doubt: str | None = None
         self.warning: str | None = None
 
-    def poll(self, record: Callable[[Shot, Upload | None], bool]) -> list[float]:
-        """Hand over each finished upload, oldest first. `record` says whether it made a reading of it.
-
-        Returns when each of them arrived.
-        """
+    def poll(self, record: Callable[[Shot, Upload | None], bool]) -> None:
+        """Hand over each finished upload, oldest first. `record` says whether it made a reading of it."""
         now = self._now()
         denied: list[str] = []
         try:
             finished = self._scan(now, denied)
         except OSError as error:
             record(Shot.live(now, failure=unreadable_folder(self._camera, error)), None)
-            return []
+            return
+        except _Vanished:
+            record(
+                Shot.live(now, failure=f"{self._camera.source_name} is suddenly empty; check its disk or mount"), None
+            )
+            self._accept_emptying()
+            return
         for upload in sorted(finished, key=self._arrival_order):
             try:
                 shot = self._read(upload)
@@ -70,14 +98,16 @@ class DropFolder:
         self.warning = f"{name}: cannot read or delete the upload {printable(denied[0])}" if denied else None
         if self._time_doubt and not denied:
             self.warning = f"{name}: time_sure is false, because {self._time_doubt}"
-        return [min(upload.mtime_ns / 1e9, now.wall) for upload in finished if upload.path not in denied]
+        self._last_poll = now
 
     def _scan(self, now: Moment, denied: list[str]) -> list[Upload]:
         """Look at names, sizes and times alone: no file is opened."""
         finished: list[Upload] = []
         changed: list[Upload] = []
         present = set()
-        for path, status in walk(self._folder, denied=denied):
+        files = list(walk(self._folder, denied=denied))
+        self._recognise_folder(is_empty=not files and not denied)
+        for path, status in files:
             upload, age = self._known.get(path), now.wall - status.st_mtime
             if not upload or (upload.size, upload.mtime_ns) != (status.st_size, status.st_mtime_ns):
                 upload = Upload(path, status.st_size, status.st_mtime_ns, "growing", now.wall)
@@ -92,12 +122,33 @@ class DropFolder:
         self._note(changed, [path for path in self._known if path not in present])
         return finished
 
+    def _recognise_folder(self, *, is_empty: bool) -> None:
+        """A mount that has gone leaves an empty folder, which would pass for a camera with nothing new."""
+        known, found = self._known_folder, KnownFolder(str(self._folder), self._folder.stat().st_ino)
+        is_same = known is not None and known[:2] == found[:2]
+        if not is_empty:
+            if not is_same:
+                self._note_folder(found)
+        elif known and known.path == found.path and (not is_same or (self._known and not known.was_emptied)):
+            raise _Vanished
+
+    def _accept_emptying(self) -> None:
+        """In the same folder as before, it is reported once. Another folder is reported until it gets an upload."""
+        known = self._known_folder
+        if known and known.inode == self._folder.stat().st_ino:
+            self._note_folder(known._replace(was_emptied=True))
+
+    def _note_folder(self, folder: KnownFolder) -> None:
+        self._ledger.note_folder(self._camera.name, folder)
+        self._known_folder = folder
+
     def _read(self, upload: Upload) -> Shot | None:
         path, now = self._folder / upload.path, self._now()
         data, status = read_picture(path), path.stat()
         if (status.st_size, status.st_mtime_ns) != (upload.size, upload.mtime_ns):
             return None
         shot = date_file(self._site, self._camera, upload.path, data, status.st_mtime, now)
+        shot = with_timing(shot, status.st_mtime, now, self._last_poll)
         self._time_doubt = shot.time_doubt
         return replace(shot, may_grow=not _given_up(upload, now))
 

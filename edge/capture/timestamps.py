@@ -15,13 +15,12 @@ from edge.capture.shot import Shot, file_id, printable
 from edge.config.schema import CameraConfig
 from edge.config.time_format import TimeFormat, TimeSource
 from edge.config.units import HOUR
-from edge.system.clock import Moment
+from edge.system.clock import AHEAD_SECONDS, Moment
 
 log = logging.getLogger(__name__)
 
 EARLIEST = 1_262_476_800
 """2010-01-03. A camera that has lost its clock starts again at 1970, 2000 or the first day of 2010."""
-AHEAD_SECONDS = 600
 _AGREE_SECONDS = HOUR / 2 - 1
 """Two times this close confirm each other. It is under half of the hour that repeats when the clocks go back."""
 _ZONE_STEP = HOUR / 4
@@ -56,21 +55,12 @@ def date_file(site: str, camera: CameraConfig, path: str, data: bytes, mtime: fl
     latest = now.wall + AHEAD_SECONDS if now.sure else math.inf
     taken, doubt = claimed_time(camera, path, data, mtime, Span(EARLIEST, latest))
     sure = doubt is None
-    moment = None
     if doubt:
         _warn_once(camera.name, doubt)
     if taken is None:
-        taken, clock_is_sure, moment = _arrival(mtime, now)
+        taken, clock_is_sure = _arrival(mtime, now)
         sure = sure and clock_is_sure
-    return FileShot(
-        file_id(site, camera.name, path, data),
-        taken,
-        sure,
-        data,
-        file=printable(path),
-        moment=None if doubt else moment,  # Setting the box's clock would not remove the doubt.
-        time_doubt=doubt,
-    )
+    return FileShot(file_id(site, camera.name, path, data), taken, sure, data, file=printable(path), time_doubt=doubt)
 
 
 def claimed_time(camera: CameraConfig, path: str, data: bytes, mtime: float, plausible: Span = ANY_TIME) -> Claim:
@@ -165,15 +155,13 @@ def _differ_by_zone(first: float, second: float) -> bool:
     return gap <= WIDEST_ZONE_GAP and abs(math.remainder(gap, _ZONE_STEP)) <= _SAME_CLOCK_SECONDS
 
 
-def _arrival(mtime: float, now: Moment) -> tuple[float, bool, Moment | None]:
-    """When a file arrived, whether that is sure, and how to put it right once the box's clock is."""
+def _arrival(mtime: float, now: Moment) -> tuple[float, bool]:
+    """When a file arrived, and whether that is sure."""
     if not now.sure:
-        age = now.wall - mtime
-        moment = Moment(mtime, False, now.boot, now.uptime - age) if 0 <= age <= now.uptime else None
-        return min(mtime, now.wall), False, moment
+        return min(mtime, now.wall), False
     if EARLIEST <= mtime <= now.wall + AHEAD_SECONDS:
-        return mtime, True, None
-    return now.wall, False, None
+        return mtime, True
+    return now.wall, False
 
 
 @cache

@@ -1,5 +1,6 @@
 """The daemon: cameras on their schedules, one recorder, one publisher, and the watchdog."""
 
+import itertools
 import logging
 import threading
 import time
@@ -16,12 +17,13 @@ from edge.config.capture_times import due_now
 from edge.config.reloading import WatchedConfig
 from edge.config.schema import CameraConfig
 from edge.daemon.recorder import Recorder
+from edge.daemon.reviewer import Reviewer
 from edge.model_cache import ModelCache
 from edge.pipeline import Pipeline
 from edge.publish.connection import Broker
 from edge.publish.payloads import Health
 from edge.publish.publisher import Publisher
-from edge.store import outbox, outlooks
+from edge.store import outbox
 from edge.store.pictures import free_bytes
 from edge.store.store import Store, StoreError
 from edge.system import notify
@@ -29,7 +31,7 @@ from edge.system import notify
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
-_CHORES_SECONDS = 10.0
+_TICKS_TO_A_CHORE = 10
 _FINISH_SECONDS = 2.0
 
 
@@ -38,6 +40,8 @@ class _Stopping(Exception):
 
 
 class Daemon:
+    """Everything that runs on the box, for good or for one wake-up."""
+
     def __init__(
         self, watched: WatchedConfig, stop: threading.Event, children: Mapping[str, Child] | None = None
     ) -> None:
@@ -45,21 +49,22 @@ class Daemon:
 
         `children` are capture processes that are already waiting, by camera.
         """
-        self._watched, self._stop = watched, stop
+        self._watched = watched
+        self._stop = stop
         self._config = config = watched.current()
         broker = Broker(config.mqtt) if config.mqtt else None
-        self._store = store = Store(config.data_dir, config.storage)
+        self._store = store = Store(config.data_dir, config.site, config.storage)
         models = ModelCache(config, cache=config.data_dir / "cache")
         self._pipeline = Pipeline(config, memory=CheckerMemory(config.data_dir, keep=True), models=models)
-        self._publisher = Publisher(watched, broker, store, self.health) if broker else None
-        self._recorder = Recorder(self._pipeline, store, self._wake_publisher)
+        self._reviewer = reviewer = Reviewer(watched, store, self._wake_publisher)
+        self._publisher = Publisher(watched, broker, store, self.health, reviewer.date_readings) if broker else None
+        self._recorder = Recorder(self._pipeline, store, reviewer.with_reading, self._wake_publisher)
         self._live = {
             camera.name: LiveCamera(camera, store.clock.now, (children or {}).get(camera.name))
             for camera in config.cameras
             if not camera.drop_folder
         }
         self._folders: dict[str, DropFolder] = {}
-        self._silence_due: dict[str, float] = {}
         self._unstored: dict[str, str] = {}
         """Why each camera's last visit could not be stored."""
 
@@ -106,7 +111,8 @@ class Daemon:
                 with self._live[camera.name].captured() as shot:
                     record(shot, None)
             else:
-                self._note_arrivals(camera, self._folder(camera).poll(record))
+                self._folder(camera).poll(record)
+                self._reviewer.after_poll(camera.name)
             self._unstored.pop(camera.name, None)
         except _Stopping:
             pass
@@ -144,18 +150,6 @@ class Daemon:
             raise _Stopping
         return self._recorder.record(self._watched.current().camera(name), shot, upload)
 
-    def _note_arrivals(self, camera: CameraConfig, times: list[float]) -> None:
-        now = self._store.clock.now()
-        if not now.sure or (not times and time.monotonic() < self._silence_due.get(camera.name, 0)):
-            return
-        self._silence_due[camera.name] = time.monotonic() + _CHORES_SECONDS
-        with self._store.transaction() as db:
-            if times:
-                outlooks.note_arrivals(db, camera.name, times)
-            elif not outlooks.judge_silence(db, self._config.site, camera.name, now.wall, camera.every):
-                return
-        self._wake_publisher(camera.name)
-
     def _folder(self, camera: CameraConfig) -> DropFolder:
         if camera.name not in self._folders:
             self._folders[camera.name] = DropFolder(self._config.site, camera, self._store, self._store.clock.now)
@@ -166,19 +160,18 @@ class Daemon:
             self._publisher.wake(camera)
 
     def _keep_house(self) -> None:
-        while not self._stop.wait(_CHORES_SECONDS):
-            self._do_chores()
+        ticks = itertools.count(1)
+        while not self._stop.wait(_TICK_SECONDS):
+            if next(ticks) % _TICKS_TO_A_CHORE == 0:
+                self._do_chores()
+            with suppress(StoreError):
+                self._reviewer.keep_up()
 
     def _do_chores(self) -> None:
-        with suppress(StoreError, OSError):  # The next visit reports it.
-            self._store.prune()
-            self._store.keep_clock()
-            self._recorder.store_held()
-            now = self._store.clock.now()
-            with self._store.transaction() as db:
-                if now.sure and outbox.has_undated(db, now.boot):
-                    outbox.redate(db, now)
-                    self._wake_publisher()
+        chores = self._store.prune, self._recorder.store_held, self._store.keep_clock, self._reviewer.date_readings
+        for chore in (*chores, self._reviewer.keep_up):
+            with suppress(StoreError, OSError):  # The next visit reports it.
+                chore()
 
     def _making_progress(self, tick: float) -> bool:
         """While one frame holds the worker there are no pings, so a hang ends in a restart."""

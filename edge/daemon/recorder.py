@@ -7,15 +7,16 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
+from sqlalchemy import Connection
+
 from edge.capture.dropfolder import Upload
-from edge.capture.shot import Shot
+from edge.capture.shot import Shot, file_id
 from edge.config.schema import CameraConfig
 from edge.pipeline import Pipeline
 from edge.reading import Reading
 from edge.store import levels
 from edge.store.journal import Extras
 from edge.store.store import Store, StoreError
-from edge.system.clock import Moment
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +24,22 @@ MAX_HELD = 100_000
 
 
 class Recorder:
-    def __init__(self, pipeline: Pipeline, store: Store, publish: Callable[[str], None]) -> None:
-        self._pipeline, self._store, self._publish = pipeline, store, publish
+    """Measures each shot, and commits its reading together with the events that follow from it."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        store: Store,
+        review: Callable[[Connection, str], None],
+        publish: Callable[[str], None],
+    ) -> None:
+        """`review` and `publish` take a camera's name, before the commit and after it."""
+        self._pipeline = pipeline
+        self._store = store
+        self._review = review
+        self._publish = publish
         self._worker = ThreadPoolExecutor(1, "inference")
-        self.held: deque[tuple[Reading, Extras, Moment | None]] = deque(maxlen=MAX_HELD)
+        self.held: deque[tuple[Reading, Extras]] = deque(maxlen=MAX_HELD)
         """Live readings that could not be stored yet. An upload needs no holding: its file stays."""
         self.busy_since: float | None = None
 
@@ -43,20 +56,24 @@ class Recorder:
         return bool(wait([self._worker.submit(self._store_held)], seconds).done)
 
     def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
-        if upload and self._store.skip_if_stored(shot.id, camera.name, upload):
+        if upload and self._is_repeat(camera, shot, upload):
             return True
         outcome = self._pipeline.read(camera, shot, self._level(camera, shot))
         if outcome.reading.status == "corrupt" and shot.may_grow:
             return False
         try:
             self._store_held()
-            extras = Extras(camera.full_at, outcome.marks(), outcome.jpeg())
-            self._announce(self._store.add(outcome.reading, extras, shot.moment, upload))
+            self._add(outcome.reading, Extras(shot.timing, shot.moment, outcome.marks(), outcome.jpeg()), upload)
         except StoreError:
             if not upload:
-                self.held.append((outcome.reading, Extras(camera.full_at), shot.moment))
+                self.held.append((outcome.reading, Extras(shot.timing, shot.moment)))
             raise
         return True
+
+    def _is_repeat(self, camera: CameraConfig, shot: Shot, upload: Upload) -> bool:
+        """What was measured under an earlier `site` shows that river, and not this one."""
+        earlier_ids = (file_id(site, camera.name, upload.path, shot.data) for site in self._store.earlier_sites)
+        return self._store.skip_if_stored([shot.id, *earlier_ids], camera.name, upload)
 
     def _level(self, camera: CameraConfig, shot: Shot) -> float | None:
         if camera.level and shot.time_sure:
@@ -73,11 +90,11 @@ class Recorder:
 
     def _store_held(self) -> None:
         while self.held:
-            self._announce(self._store.add(*self.held[0]))
+            self._add(*self.held[0])
             self.held.popleft()
 
-    def _announce(self, reading: Reading | None) -> None:
-        if reading:
+    def _add(self, measured: Reading, extras: Extras, upload: Upload | None = None) -> None:
+        if reading := self._store.add(measured, extras, upload, lambda db: self._review(db, measured.camera)):
             self._publish(reading.camera)
             result = reading.detail if reading.coverage is None else f"coverage {reading.coverage:.1%}"
             log.info("%s #%d %s: %s", reading.camera, reading.seq, reading.status, result)

@@ -22,13 +22,17 @@ _RETRY_SECONDS = 1.0
 
 
 class Collector:
+    """Stores what every site sends, and asks for what is missing."""
+
     def __init__(self, mqtt: MqttConfig, engine: Engine, name: str, worker: str | None = None) -> None:
         """Collectors on one database with a `worker` name each share the messages between them."""
-        self._engine, self._prefix = engine, mqtt.topic_prefix
+        self._engine = engine
+        self._prefix = mqtt.topic_prefix
         self._brokers = [Broker(mqtt.model_copy(update={"protocol": version})) for version in ("5", "3.1.1")]
         self._client_id = "-".join(filter(None, ["interceptor-collect", name, worker]))
         self._share = f"$share/{name}/" if worker else ""
         self._problem: str | None = None
+        self._has_retried = False
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -64,6 +68,9 @@ class Collector:
         return connection
 
     def _serve(self, connection: MqttConnection, stop: threading.Event) -> None:
+        if not self._has_retried:
+            intake.retry_set_aside(self._engine, self._prefix)
+            self._has_retried = True
         ask_at = 0.0
         while not stop.is_set():
             if batch := _gather(connection):

@@ -36,11 +36,13 @@ def insert_new(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> 
     return set(map(tuple, db.execute(_insert(db, table).on_conflict_do_nothing().returning(*table.primary_key), rows)))
 
 
-def put(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+def put(db: Connection, table: Table, rows: Sequence[dict[str, Any]], *, if_changed: str | None = None) -> None:
+    """With `if_changed`, a row is replaced only if that column differs."""
     if rows:
         insert = _insert(db, table)
         values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values), rows)
+        where = table.c[if_changed] != insert.excluded[if_changed] if if_changed else None
+        db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values, where=where), rows)
 
 
 def _insert(db: Connection, table: Table) -> Any:

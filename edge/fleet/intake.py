@@ -5,10 +5,11 @@ import json
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Engine, exc, select
+from sqlalchemy import Connection, Engine, exc, select, tuple_
 
 from edge.errors import explain
 from edge.fleet import schema
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _TOPIC = re.compile(rf"({NAME})/(?:({NAME})/(reading|event|state|picture)|(status|health))")
 _KEPT_BYTES = 16_384
 _ASKED_AT_ONCE = 100
+_UNKNOWN_WORD = "Input should be"
 
 Key = tuple[str, str, str]
 """Site, camera and box."""
@@ -34,6 +36,7 @@ class _Message(NamedTuple):
     leaf: str
     record: Any
     payload: bytes
+    retained: bool
 
 
 def store(engine: Engine, prefix: str, batch: Sequence[Incoming], now: float) -> None:
@@ -54,16 +57,14 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
     sound, refused = [], []
     for incoming in batch:
         try:
-            sound.append(_check(incoming.topic.removeprefix(f"{prefix}/"), incoming.payload))
+            sound.append(_check(prefix, incoming))
         except ValueError as error:
             reason = explain(error) if isinstance(error, ValidationError) else str(error)
             refused.append(_refusal(incoming, reason, now))
     readings: list[Reading] = [message.record for message in sound if message.leaf == "reading"]
     new = insert_new(db, schema.readings, [vars(reading) for reading in readings])
     insert_new(db, schema.events, [vars(message.record) for message in sound if message.leaf == "event"])
-    retained = {message[:3]: message.payload for message in sound if message.leaf not in ("reading", "event")}
-    names = ("site", "camera", "leaf", "payload", "heard_at")
-    put(db, schema.latest, [dict(zip(names, (*key, retained[key], now), strict=True)) for key in sorted(retained)])
+    _keep_latest(db, [message for message in sound if message.leaf not in ("reading", "event")], now)
     _set_aside(db, refused)
 
     states = [m.record for m in sound if m.leaf == "state" and m.record and m.record.box and m.record.seq]
@@ -76,6 +77,31 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
     _save(db, streams)
 
 
+def _keep_latest(db: Connection, messages: Iterable[_Message], now: float) -> None:
+    """The broker repeats its retained messages on every connection. That must not make them look new."""
+    last = {(message.site, message.camera, message.leaf): message for message in messages}
+    rows = [
+        {"site": site, "camera": camera, "leaf": leaf, "payload": payload, "heard_at": now, "replayed": retained}
+        for site, camera, leaf, _, payload, retained in (last[key] for key in sorted(last))
+    ]
+    put(db, schema.latest, rows, if_changed="payload")
+
+
+def retry_set_aside(engine: Engine, prefix: str) -> None:
+    """Take in what an earlier release set aside for a word that it did not know, such as a new status."""
+    table, latest = schema.set_aside, schema.latest
+    with engine.connect() as db:
+        rows = db.execute(select(table).where(table.c.reason.contains(_UNKNOWN_WORD)).order_by(table.c.at)).all()
+    for row in rows:
+        incoming, came_at = Incoming(row.topic, row.payload, retained=True, mid=0, qos=0), parse_time(row.at)
+        with suppress(ValueError, exc.DataError, exc.IntegrityError), engine.begin() as db:
+            message = _check(prefix, incoming)
+            same_topic = tuple_(*latest.primary_key) == tuple_(*message[:3])
+            if not db.scalar(select(latest.c.heard_at > came_at).where(same_topic)):
+                _store(db, prefix, [incoming], came_at)
+            db.execute(table.delete().where(table.c.digest == row.digest))
+
+
 def due_requests(db: Connection, now: float) -> list[tuple[Key, list[int]]]:
     """The ranges to ask boxes for now."""
     table = schema.streams
@@ -86,18 +112,19 @@ def due_requests(db: Connection, now: float) -> list[tuple[Key, list[int]]]:
     return requests
 
 
-def _check(topic: str, payload: bytes) -> _Message:
+def _check(prefix: str, incoming: Incoming) -> _Message:
     """Raises ValueError. The topic says who is speaking, since that is what the broker's ACL vouches for."""
-    match = _TOPIC.fullmatch(topic)
+    match = _TOPIC.fullmatch(incoming.topic.removeprefix(f"{prefix}/"))
+    payload = incoming.payload
     if not match:
         raise ValueError("its topic names no site and camera")
     site, camera, leaf = match[1], match[2] or "", match[3] or match[4]
     if leaf not in ("reading", "event") and not payload:
-        return _Message(site, camera, leaf, None, payload)
+        return _Message(site, camera, leaf, None, payload, incoming.retained)
     if leaf == "picture":
         if not payload.startswith(b"\xff\xd8\xff"):
             raise ValueError("it is not a JPEG")
-        return _Message(site, camera, leaf, None, payload)
+        return _Message(site, camera, leaf, None, payload, incoming.retained)
     record = parse(leaf, payload)
     if (getattr(record, "site", site), getattr(record, "camera", camera)) != (site, camera):
         raise ValueError("its site or camera is not its topic's")
@@ -106,7 +133,7 @@ def _check(topic: str, payload: bytes) -> _Message:
     if leaf == "reading" and (record.status == "ok") != (record.coverage is not None):
         raise ValueError("only an ok reading has a coverage, and each of those has one")
     tidied = to_json(vars(record)).encode() if leaf in ("state", "health") else payload
-    return _Message(site, camera, leaf, record, tidied)
+    return _Message(site, camera, leaf, record, tidied, incoming.retained)
 
 
 def _refusal(message: Incoming, reason: str, now: float) -> dict[str, Any]:

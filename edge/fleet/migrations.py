@@ -25,6 +25,9 @@ def migrate(db: sa.Connection) -> None:
 
 def _to_version_2(operations: Operations) -> None:
     operations.add_column("readings", sa.Column("unrecognised", sa.Double))
+    operations.add_column("events", sa.Column("box", sa.Text))
+    operations.add_column("events", sa.Column("seq", sa.BigInteger))
+    operations.add_column("latest", sa.Column("replayed", sa.Boolean, nullable=False, server_default=sa.false()))
 
 
 _STEPS: dict[int, Callable[[Operations], None]] = {2: _to_version_2}

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 from edge.reading import EVENT_FIELDS, FIELDS, format_time
@@ -69,7 +70,8 @@ latest = Table(
     Column("camera", Text, primary_key=True),  # Empty for `status` and `health`.
     Column("leaf", Text, primary_key=True),
     Column("payload", LargeBinary, nullable=False),  # Empty once it has been cleared on the broker.
-    Column("heard_at", Double, nullable=False),
+    Column("heard_at", Double, nullable=False),  # When this very payload first came.
+    Column("replayed", Boolean, nullable=False, server_default=false()),  # It came as a retained message.
 )
 """The last message on each retained topic."""
 

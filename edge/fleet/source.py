@@ -3,72 +3,64 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, Table, exc, func, select
+from sqlalchemy import Connection, Engine, exc, func, select
 
+from edge.assess.reports import Report, reassess
+from edge.assess.state import State
 from edge.config.units import DAY
 from edge.errors import UserError
 from edge.fleet import schema
 from edge.fleet.database import reason_for
-from edge.publish.payloads import State
+from edge.store.summaries import Records
 from edge.web.card import Card
 
 _CONFLICT_SECONDS = 3 * DAY
 
 
+class _Heard(NamedTuple):
+    payload: bytes
+    at: float
+    replayed: bool
+
+
+_NOTHING = _Heard(b"", 0, False)
+
+
 class FleetSource:
-    readings, events = schema.readings, schema.events
+    """Shows what each box last said, for as long as that holds."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    @contextmanager
-    def connect(self) -> Iterator[Connection]:
-        try:
-            with self._engine.connect() as db:
-                yield db
-        except exc.DBAPIError as error:
-            raise UserError(f"cannot read the database: {reason_for(error)}") from None
-
-    def of_camera(self, table: Table, site: str, camera: str) -> ColumnElement[bool]:
-        return (table.c.site == site) & (table.c.camera == camera)
+    def records(self, site: str, camera: str) -> Records:
+        return Records(self._connect, schema.readings, schema.events, site, camera)
 
     def cards(self, only: tuple[str, str] | None = None) -> list[Card]:
-        latest, streams, now = schema.latest, schema.streams, time.time()
-        queries = (
-            select(latest).where(latest.c.leaf != "picture"),
-            select(streams.c.site, streams.c.camera, streams.c.box, streams.c.first_at, streams.c.last_at),
-        )
-        with self.connect() as db:
-            messages, heard = (
-                db.execute(query.where(query.selected_columns.site == only[0]) if only else query).all()
-                for query in queries
-            )
-        payloads = {(site, camera, leaf): payload for site, camera, leaf, payload, _ in messages}
-        times = {(row.site, row.camera): row.heard_at for row in messages}
-        boxes = defaultdict(list)
-        for row in heard:
-            boxes[row.site].append(row)
-        cameras = {key[:2] for key in payloads if key[2] == "state"} | {(row.site, row.camera) for row in heard}
-        found, conflicting_boxes = [], {site: _conflicting_boxes(own) for site, own in boxes.items()}
-        for site, camera in cameras & {only} if only else cameras:
-            payload = payloads.get((site, camera, "state"))
-            if payload == b"":  # Cleared on the broker: the camera is retired.
-                continue
-            state = State(**json.loads(payload)) if payload else State(site=site, camera=camera, reason="no state yet")
-            presence: Any = payloads.get((site, "", "status"), b"").decode() or None
-            warnings = json.loads(payloads.get((site, "", "health")) or "{}").get("warnings", ())
-            found.append(
-                Card(state, now, presence, warnings, conflicting_boxes.get(site, ()), times.get((site, camera)))
-            )
-        return found
+        latest, streams = schema.latest, schema.streams
+        messages = select(latest).where(latest.c.leaf != "picture")
+        spans = select(streams.c.site, streams.c.camera, streams.c.box, streams.c.first_at, streams.c.last_at)
+        if only:
+            messages = messages.where(latest.c.site == only[0])
+            spans = spans.where(streams.c.site == only[0])
+        with self._connect() as db:
+            heard = {(site, camera, leaf): _Heard(*rest) for site, camera, leaf, *rest in db.execute(messages)}
+            spans_by_site = defaultdict(list)
+            cameras = {(site, camera) for site, camera, leaf in heard if leaf == "state"}
+            for row in db.execute(spans):
+                spans_by_site[row.site].append(row)
+                cameras.add((row.site, row.camera))
+        conflicts = {site: _conflicting_boxes(rows) for site, rows in spans_by_site.items()}
+        now = time.time()
+        cards = (_card(heard, *key, conflicts.get(key[0], ()), now) for key in (cameras & {only} if only else cameras))
+        return [card for card in cards if card]
 
     def notes(self) -> list[str]:
-        with self.connect() as db:
+        with self._connect() as db:
             count = db.scalar(select(func.count()).select_from(schema.set_aside))
         return [f"{count} malformed messages are in the table set_aside"] if count else []
 
@@ -81,9 +73,33 @@ class FleetSource:
 
     def _picture_column(self, site: str, camera: str, name: str) -> Any:
         table = schema.latest
-        sent = self.of_camera(table, site, camera), table.c.leaf == "picture", table.c.payload != b""
-        with self.connect() as db:
+        sent = table.c.site == site, table.c.camera == camera, table.c.leaf == "picture", table.c.payload != b""
+        with self._connect() as db:
             return db.scalar(select(table.c[name]).where(*sent))
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as db:
+                yield db
+        except exc.DBAPIError as error:
+            raise UserError(f"cannot read the database: {reason_for(error)}") from None
+
+
+def _card(
+    heard: Mapping[tuple[str, str, str], _Heard], site: str, camera: str, conflicting_boxes: tuple[str, ...], now: float
+) -> Card | None:
+    """None for a camera that was retired, by clearing its state on the broker."""
+    message = heard.get((site, camera, "state"))
+    if message and not message.payload:
+        return None
+    status, health = (heard.get((site, "", leaf), _NOTHING).payload for leaf in ("status", "health"))
+    presence: Any = status.decode() or None
+    if message:
+        report = Report(State(**json.loads(message.payload)), message.at, message.replayed, presence, conflicting_boxes)
+    else:
+        report = Report(State(site=site, camera=camera, reason="no state yet"), now, False, presence, conflicting_boxes)
+    return Card(reassess(report, now), now, presence, json.loads(health or "{}").get("warnings", ()), conflicting_boxes)
 
 
 def _conflicting_boxes(streams: Sequence[Any]) -> tuple[str, ...]:

@@ -39,8 +39,8 @@ class _TopicQueue:
     """The messages waiting for one topic. Topics do not wait for each other."""
 
     topic: str
-    outbox_key: tuple[str, outbox.Leaf] | None = None
-    """The camera and the leaf, if it is fed from the outbox."""
+    outbox_key: outbox.Queue | None = None
+    """Set if it is fed from the outbox."""
     bulky: bool = False
     """Readings and pictures go after everything else."""
     messages: deque[Message] = field(default_factory=deque)
@@ -61,8 +61,13 @@ class _TopicQueue:
 
 
 class Delivery:
+    """Feeds one connection from the outbox and the retained topics, within the broker's window."""
+
     def __init__(self, connection: MqttConnection, store: Store, topics: Topics, refusals: Refusals) -> None:
-        self._connection, self._store, self._topics, self._refusals = connection, store, topics, refusals
+        self._connection = connection
+        self._store = store
+        self._topics = topics
+        self._refusals = refusals
         self._box = store.box
         self._queues: dict[str, _TopicQueue] = {}
         self._acknowledged: list[tuple[outbox.Leaf, int]] = []
@@ -95,11 +100,10 @@ class Delivery:
 
     def look_at_outbox(self) -> None:
         with self._outbox() as db:
-            for camera, leaf in outbox.waiting_topics(db):
-                topic = self._topics.of_camera(camera, leaf)
-                self._queues.setdefault(
-                    topic, _TopicQueue(topic, (camera, leaf), leaf == "reading")
-                ).more_in_outbox = True
+            for key in outbox.queues(db):
+                topic = Topics(self._topics.prefix, key.site).of_camera(key.camera, key.leaf)
+                queue = self._queues.setdefault(topic, _TopicQueue(topic, key, bulky=key.leaf == "reading"))
+                queue.more_in_outbox = True
 
     def send(self, *, from_outbox: bool) -> None:
         """Fill what room there is: retained topics and events first, then cameras in turn, then refused topics."""
@@ -124,7 +128,7 @@ class Delivery:
             if time.monotonic() >= queue.retry_at:
                 queue.proven, queue.denial = True, None
             if queue.outbox_key and message.row is not None:
-                self._acknowledged.append((queue.outbox_key[1], message.row))
+                self._acknowledged.append((queue.outbox_key.leaf, message.row))
         elif ack.code == PACKET_TOO_LARGE:
             self._refusals.too_large(message.topic, message.size)
             self._oversized.add((message.topic, message.row))
@@ -155,9 +159,10 @@ class Delivery:
     def _fetch(self, queue: _TopicQueue) -> None:
         assert queue.outbox_key
         with self._outbox() as db:
-            rows = outbox.waiting(db, *queue.outbox_key, queue.fetched, _BATCH)
+            rows = outbox.waiting(db, queue.outbox_key, queue.fetched, _BATCH)
         queue.messages.extend(Message(queue.topic, payload.encode(), row) for row, payload in rows)
-        queue.fetched, queue.more_in_outbox = rows[-1][0] if rows else queue.fetched, len(rows) == _BATCH
+        queue.fetched = rows[-1][0] if rows else queue.fetched
+        queue.more_in_outbox = len(rows) == _BATCH
 
     def _send(self, queue: _TopicQueue, message: Message) -> None:
         if message.size > self._connection.max_packet or not self._refusals.allows(message.topic, message.size):
@@ -165,14 +170,19 @@ class Delivery:
             return
         self._oversized.discard((message.topic, message.row))
         self.in_flight[self._connection.publish(message.topic, message.payload, retain=not queue.outbox_key)] = message
-        queue.in_flight, queue.last_turn = queue.in_flight + 1, time.monotonic()
+        queue.in_flight += 1
+        queue.last_turn = time.monotonic()
 
     def _denied(self, queue: _TopicQueue, message: Message, reason: str) -> None:
         if not self._refusals.last_on(queue.topic):
             log.warning("the broker denies %s: %s. Check its ACL; nothing is lost", queue.topic, reason)
         self._refusals.refused(queue.topic)
-        queue.denial, queue.proven, queue.retry_at = reason, False, time.monotonic() + RETRY_DENIED_SECONDS
+        queue.denial = reason
+        queue.proven = False
+        queue.retry_at = time.monotonic() + RETRY_DENIED_SECONDS
         if message.row is None:
             queue.messages = queue.messages or deque([message])
         else:
-            queue.messages, queue.fetched, queue.more_in_outbox = deque(), min(queue.fetched, message.row - 1), True
+            queue.messages.clear()
+            queue.fetched = min(queue.fetched, message.row - 1)
+            queue.more_in_outbox = True

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any, get_args
 
 from edge.assess.alarms import KINDS
-from edge.publish.payloads import Verdict
+from edge.assess.verdict import Verdict
 from edge.publish.topics import Topics
 from edge.reading import Status
 

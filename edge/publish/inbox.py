@@ -4,7 +4,6 @@ import logging
 
 from pydantic import ValidationError
 
-from edge.capture.timestamps import AHEAD_SECONDS
 from edge.config.schema import Config
 from edge.publish.connection import Incoming, MqttConnection
 from edge.publish.payloads import Level, parse
@@ -12,13 +11,17 @@ from edge.publish.topics import Topics
 from edge.reading import parse_time
 from edge.store import levels, outbox
 from edge.store.store import Store, StoreError
+from edge.system.clock import AHEAD_SECONDS
 
 log = logging.getLogger(__name__)
 
 
 class Inbox:
+    """Takes in what the box subscribes to."""
+
     def __init__(self, config: Config, store: Store, topics: Topics) -> None:
-        self._store, self._topics = store, topics
+        self._store = store
+        self._topics = topics
         self._gauges = {camera.level.topic for camera in config.cameras if camera.level}
         self._complained: set[str] = set()
 
@@ -34,7 +37,8 @@ class Inbox:
             elif message.topic.endswith("/resend") and not message.retained:  # That would come on every connection.
                 request, camera = parse("resend", message.payload), message.topic.split("/")[-2]
                 with self._store.transaction() as db:
-                    outbox.resend(db, camera, request.box or self._store.box, request.first, request.last)
+                    queue = outbox.Queue(self._topics.site, camera, "reading")
+                    outbox.resend(db, queue, request.box or self._store.box, request.first, request.last)
         except ValidationError:
             example = '1.25 or {"level": 1.25}' if message.topic in self._gauges else '{"from": 5, "to": 9}'
             self._complain(f"ignoring a message on {message.topic} that is not like {example}")

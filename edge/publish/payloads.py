@@ -2,43 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from edge.reading import OR_NEWER, Amount, Count, Event, Kind, Label, Name, Prose, Reading, Share, Status, Time
-
-Presence = Literal["online", "sleeping", "stopped", "offline"]
-Verdict = Literal["clear", "filling", "full", "unknown"]
-Number = Annotated[float, Field(allow_inf_nan=False)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class State:
-    """A camera as of its newest reading. The figures are those of the newest good one."""
-
-    site: Name
-    camera: Name
-    box: Label | None = None
-    seq: Count | None = None
-    status: Annotated[Status, OR_NEWER] | None = None
-    detail: Prose | None = None
-    status_at: Time | None = None
-    coverage: Share | None = None
-    coverage_at: Time | None = None
-    time_sure: bool = True
-    in_system_m2: Amount | None = None
-    full_at: Share | None = None
-    fill: Amount | None = None
-    verdict: Annotated[Verdict, OR_NEWER] = "unknown"
-    reason: Prose | None = None
-    rate_per_hour: Number | None = None
-    full_eta: Time | None = None
-    full_eta_earliest: Time | None = None
-    full_eta_latest: Time | None = None
-    alarms: tuple[Annotated[Kind, OR_NEWER], ...] = ()
-    next_expected_at: Time | None = None
-    timezone: Label = "UTC"
+from edge.assess.reports import Presence
+from edge.assess.state import State
+from edge.reading import OR_NEWER, Count, Event, Label, Name, Number, Prose, Reading, Time
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,6 @@ from edge.publish.refusals import Refusals
 from edge.publish.retained import RetainedMessages
 from edge.publish.topics import Topics
 from edge.reading import to_json
-from edge.store import outbox
 from edge.store.store import Store, StoreError
 from edge.system.clock import has_time_service
 
@@ -35,20 +34,40 @@ _STEADY_SECONDS = 10.0
 
 
 class Publisher:
-    def __init__(self, watched: WatchedConfig, broker: Broker, store: Store, health: Callable[[], Health]) -> None:
-        self._watched, self._broker, self._store, self._health = watched, broker, store, health
+    """Connects again for as long as it takes. Nothing that measures ever waits for it."""
+
+    def __init__(
+        self,
+        watched: WatchedConfig,
+        broker: Broker,
+        store: Store,
+        health: Callable[[], Health],
+        date_readings: Callable[[], bool],
+    ) -> None:
+        """`date_readings` is called before any are sent, and says whether some still wait for a sure clock."""
         config = watched.current()
+        self._watched = watched
+        self._broker = broker
+        self._store = store
+        self._health = health
+        self._date_readings = date_readings
         self._topics = Topics(broker.config.topic_prefix, config.site)
         self._inbox = Inbox(config, store, self._topics)
+        self._refusals = Refusals()
         self._cameras = [camera.name for camera in config.cameras]
         self._changed: set[str] = set()
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
-        self._news, self._leaving, self._sending = threading.Event(), threading.Event(), threading.Event()
-        self._refusals = Refusals()
-        self._patience, self._patient_until = CLOCK_PATIENCE_SECONDS, 0.0
-        self._longest_backoff, self._backoff = _MAX_BACKOFF_SECONDS, 0.0
-        self._health_due, self._shown_backlog = 0.0, 0
-        self._until_idle, self._farewell = False, "stopped"
+        self._news = threading.Event()
+        self._leaving = threading.Event()
+        self._sending = threading.Event()
+        self._patience = CLOCK_PATIENCE_SECONDS
+        self._patient_until = 0.0
+        self._longest_backoff = _MAX_BACKOFF_SECONDS
+        self._backoff = 0.0
+        self._health_due = 0.0
+        self._shown_backlog = 0
+        self._until_idle = False
+        self._farewell = "stopped"
         self._problem: str | None = None
 
     @property
@@ -71,7 +90,9 @@ class Publisher:
 
     def deliver_once(self, wait_for_link: float, send_for: float, stop: threading.Event) -> None:
         """For a box that is about to sleep."""
-        self._until_idle, self._farewell, self._longest_backoff = True, "sleeping", 1.0
+        self._until_idle = True
+        self._farewell = "sleeping"
+        self._longest_backoff = 1.0
         self._patience = min(self._patience, wait_for_link)
         self.start()
         deadline = time.monotonic() + wait_for_link
@@ -107,7 +128,8 @@ class Publisher:
         delivery.offer(self._topics.status, "online")
         retained = RetainedMessages(self._watched.current(), self._store, self._topics, delivery)
         self._patient_until = self._patient_until or time.monotonic() + self._patience
-        self._health_due, started = 0.0, time.monotonic()
+        self._health_due = 0.0
+        started = time.monotonic()
         self.wake()
         try:
             while not self._leaving.is_set():
@@ -122,7 +144,8 @@ class Publisher:
             raise
         finally:
             if time.monotonic() - started > _STEADY_SECONDS:  # A broker that drops us at once earns no haste.
-                self._backoff, self._problem = 0.0, None
+                self._backoff = 0.0
+                self._problem = None
             with suppress(StoreError):
                 delivery.record(force=True)
 
@@ -162,16 +185,11 @@ class Publisher:
 
     def _take_news(self, delivery: Delivery, retained: RetainedMessages) -> bool:
         """Returns whether readings should wait for the clock."""
-        now, holding = self._store.clock.now(), False
-        with self._store.transaction() as db:
-            if outbox.has_undated(db, now.boot):
-                if now.sure:
-                    outbox.redate(db, now)
-                    self._changed.update(self._cameras)
-                elif (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until:
-                    holding = True
-                    self._news.set()
-        retained.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))], now.wall)
+        expects_sync = (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until
+        holding = self._date_readings() and expects_sync
+        if holding:
+            self._news.set()
+        retained.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))])
         delivery.look_at_outbox()
         return holding
 
@@ -179,7 +197,8 @@ class Publisher:
         health = self._health()
         health = replace(health, warnings=(*health.warnings, *delivery.warnings))
         delivery.offer(self._topics.health, to_json(vars(health)))
-        self._health_due, self._shown_backlog = time.monotonic() + _HEALTH_SECONDS, health.backlog or 0
+        self._health_due = time.monotonic() + _HEALTH_SECONDS
+        self._shown_backlog = health.backlog or 0
 
     def _say_farewell(self, connection: MqttConnection, delivery: Delivery) -> None:
         deadline = time.monotonic() + _FAREWELL_SECONDS

@@ -1,20 +1,20 @@
 """The retained messages about each camera: its state and, where the config asks, discovery and a picture."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from edge.assess.state import State, state_of
 from edge.config.schema import Config
 from edge.publish.delivery import Delivery
 from edge.publish.discovery import discovery
 from edge.publish.picture import render
-from edge.publish.state import current_state
 from edge.publish.topics import Topics
 from edge.reading import to_json
-from edge.store import outlooks
+from edge.store import events, pictures
+from edge.store.cameras import load_history
 from edge.store.database import recall, remember
-from edge.store.pictures import Marked
-from edge.store.schema import events
 from edge.store.store import Store
 
 _PICTURE_PX = 640
@@ -26,21 +26,26 @@ class RetainedMessages:
 
     def __init__(self, config: Config, store: Store, topics: Topics, delivery: Delivery) -> None:
         assert config.mqtt
-        self._store, self._topics, self._delivery, self._pictures = store, topics, delivery, config.mqtt.pictures
+        self._store = store
+        self._topics = topics
+        self._delivery = delivery
+        self._pictures = config.mqtt.pictures
+        self._states: dict[str, State] = {}
+        """What was last said of each camera, without the parts that change by the second."""
         self._offered: dict[str, str] = {}
         """The path of the picture on its way, by topic."""
         for camera in config.cameras if config.mqtt.home_assistant else ():
             topic, payload = discovery(topics, camera.name, picture=self._pictures != "never")
             delivery.offer(topic, to_json(payload))
 
-    def refresh(self, config: Config, names: Collection[str], now: float) -> None:
+    def refresh(self, config: Config, names: Collection[str]) -> None:
         for camera in (camera for camera in config.cameras if camera.name in names):
             topic = self._topics.of_camera(camera.name, "picture")
             with self._store.transaction() as db:
-                state, picture = current_state(db, config.site, camera, now), self._picture(db, camera.name)
+                history = load_history(db, config.site, camera.name)
+                picture = self._picture(db, camera.name)
                 is_new = picture and picture.path not in (self._offered.get(topic), recall(db, topic))
-            if state.status or state.alarms:
-                self._delivery.offer(self._topics.of_camera(camera.name, "state"), to_json(vars(state)))
+            self._offer_state(state_of(history, config.site, camera, self._store.clock.now()))
             if picture and is_new and (jpeg := render(self._store.data_dir, picture, _PICTURE_PX, region_only=True)):
                 self._offered[topic] = picture.path
                 self._delivery.offer(topic, jpeg, bulky=True)
@@ -52,9 +57,13 @@ class RetainedMessages:
                 remember(db, topic, self._offered[topic])
             del self._offered[topic]
 
-    def _picture(self, db: Connection, camera: str) -> Marked | None:
-        if self._pictures != "events":
-            return outlooks.last_measured(db, camera) if self._pictures == "readings" else None
-        marked = events.c.camera == camera, events.c.raised, events.c.marks.is_not(None)
-        row = db.execute(select(events.c.picture, events.c.marks).where(*marked).order_by(events.c.at.desc()).limit(1))
-        return next((Marked(*values) for values in row), None)
+    def _offer_state(self, state: State) -> None:
+        news = replace(state, assessed_at=None, valid_until=None, coverage_age=None, next_expected_at=None)
+        if (state.status or state.alarms) and news != self._states.get(state.camera):
+            self._states[state.camera] = news
+            self._delivery.offer(self._topics.of_camera(state.camera, "state"), to_json(vars(state)))
+
+    def _picture(self, db: Connection, camera: str) -> pictures.Marked | None:
+        if self._pictures == "events":
+            return events.picture_of_last_alarm(db, self._topics.site, camera)
+        return pictures.of_latest(db, self._topics.site, camera, good=True) if self._pictures == "readings" else None

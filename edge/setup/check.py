@@ -4,12 +4,13 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edge.capture.current import current_shot
 from edge.capture.decode import encode_jpeg
-from edge.capture.timestamps import AHEAD_SECONDS, EARLIEST, claimed_time
+from edge.capture.timestamps import EARLIEST, claimed_time
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
 from edge.measure.coverage import recognised_share
@@ -23,7 +24,7 @@ from edge.segment.runtime import unavailable
 from edge.store.database import DATABASE, read_only
 from edge.store.outbox import backlog
 from edge.store.pictures import free_bytes
-from edge.system.clock import Clock, has_time_service, kernel_synchronised
+from edge.system.clock import AHEAD_SECONDS, Clock, has_time_service, kernel_synchronised
 
 _LEAST_RECOGNISED = 0.5
 _LEAST_BOOM = 0.2
@@ -134,7 +135,16 @@ def _upload_time(camera: CameraConfig, path: str, data: bytes, arrived: float) -
         return Finding("ok", "time", f"the newest upload was taken at {format_time(claimed)}")
     gap = f"{abs(arrived - claimed) / 3600:.1f} h {'before' if claimed < arrived else 'after'} it arrived"
     fix = f"check timezone ({camera.timezone}) and the camera's clock"
+    if zone := _zone_that_fits(camera, claimed, arrived):
+        fix = f"the camera seems to keep {zone}, but timezone is {camera.timezone}; set timezone, or the camera's clock"
     return Finding("warn", "time", f"the newest upload is dated {format_time(claimed)}, {gap}; {fix}")
+
+
+def _zone_that_fits(camera: CameraConfig, claimed: float, arrived: float) -> str | None:
+    """The offset from UTC by which the upload would have been taken just before it arrived."""
+    assumed = datetime.fromtimestamp(claimed, camera.timezone).utcoffset() or timedelta()
+    quarters = round((assumed.total_seconds() + claimed - arrived) / 900)
+    return str(timezone(timedelta(minutes=15 * quarters))) if -48 <= quarters <= 56 else None
 
 
 def _picture(outcome: Outcome, path: Path) -> Iterator[Finding]:

@@ -15,7 +15,9 @@ from pathlib import Path
 from edge.capture.decode import encode_jpeg
 from edge.config.schema import Config
 from edge.simulate import river, season
-from edge.store import journal, schema
+from edge.simulate.replay import replay
+from edge.store import outbox
+from edge.store.cameras import load_history
 from edge.store.store import Store
 
 LOOPBACK = "127.0.0.1"
@@ -102,13 +104,14 @@ full_at = {season.FULL_AT}
 
 def write_history(config: Config) -> int:
     """A simulated week, with the alarms that it raised, as if it had been sent long ago. Returns its last `seq`."""
-    store, [camera] = Store(config.data_dir, config.storage), config.cameras
+    store = Store(config.data_dir, config.site, config.storage)
+    [camera] = config.cameras
     past = season.simulate(_HISTORY_SEED, _HISTORY_DAYS, time.time() - 60, noon=12 - time.localtime().tm_gmtoff / 3600)
     with closing(store), store.transaction() as db:
         for _, reading in past.readings(config.site, camera.name, _CATCHMENT_M2):
-            last, _ = journal.append(db, reading, store.box, journal.Extras(camera.full_at))
-        db.execute(schema.events.update().values(sent=True))
-    return last.seq
+            replay(db, reading, store.box, camera)
+        outbox.acknowledge_events(db)
+        return load_history(db, config.site, camera.name).seq
 
 
 def _free_port(wanted: int) -> int:

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, StaticPool, create_engine, event, exc, select
+from sqlalchemy import Connection, Engine, StaticPool, bindparam, create_engine, event, exc, select
 
 from edge.errors import UserError
-from edge.store.schema import REVISION, facts, readings
+from edge.store.schema import REVISION, facts, metadata, readings
 
 DATABASE = "readings.db"
+_RECALL = select(facts.c.value).where(facts.c.key == bindparam("key"))
+_REMEMBER = facts.insert().prefix_with("OR REPLACE")
 
 
 def connect(path: Path | None, *, read_only: bool = False) -> Engine:
@@ -74,6 +76,24 @@ def read_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
         engine.dispose()
 
 
+@contextmanager
+def empty_database() -> Iterator[Connection]:
+    engine = connect(None)
+    try:
+        with engine.begin() as db:
+            metadata.create_all(db)
+            yield db
+    finally:
+        engine.dispose()
+
+
+def needs_upgrade(data_dir: Path) -> bool:
+    if not (data_dir / DATABASE).exists():
+        return False
+    with read_only(data_dir) as db:
+        return revision(db) != REVISION
+
+
 def is_damage(error: BaseException) -> bool:
     """Whether the file is damaged, as opposed to full, locked or out of reach."""
     cause = error.orig if isinstance(error, exc.DBAPIError) else error
@@ -85,11 +105,11 @@ def revision(db: Connection) -> str | None:
 
 
 def recall(db: Connection, key: str) -> Any:
-    return json.loads(db.scalar(select(facts.c.value).where(facts.c.key == key)) or "null")
+    return json.loads(db.scalar(_RECALL, {"key": key}) or "null")
 
 
 def remember(db: Connection, key: str, value: object) -> None:
-    db.execute(facts.insert().prefix_with("OR REPLACE"), {"key": key, "value": json.dumps(value)})
+    db.execute(_REMEMBER, {"key": key, "value": json.dumps(value)})
 
 
 def _show_newer_columns_as_null(db: Connection) -> None:

@@ -1,16 +1,16 @@
 """Questions about stored readings."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from edge.reading import FIELDS, Reading
 from edge.store.database import recall
 from edge.store.schema import cameras, pictures, readings
 
 COLUMNS = [readings.c[name] for name in FIELDS]
+_BY_ID = select(readings.c.n).where(readings.c.id == bindparam("id"))
 
 
 def as_reading(values: Any) -> Reading:
@@ -32,16 +32,14 @@ def each_row(db: Connection, since: str | None = None, camera: str | None = None
     return db.execute(query).yield_per(1000)
 
 
-def latest(db: Connection, camera: str, *, good: bool = False) -> Reading | None:
-    row = db.execute(_latest(good), {"name": camera}).first()
+def latest(db: Connection, site: str, camera: str) -> Reading | None:
+    query = select(*COLUMNS).join_from(cameras, readings, cameras.c.latest == readings.c.n)
+    row = db.execute(query.where(cameras.c.site == site, cameras.c.name == camera)).first()
     return as_reading(row) if row else None
 
 
-@cache
-def _latest(good: bool) -> Executable:
-    pointer = cameras.c.latest_good if good else cameras.c.latest
-    query = select(*COLUMNS).join_from(cameras, readings, pointer == readings.c.n)
-    return query.where(cameras.c.name == bindparam("name"))
+def is_stored(db: Connection, reading_id: str) -> bool:
+    return db.scalar(_BY_ID, {"id": reading_id}) is not None
 
 
 def box(db: Connection) -> str | None:

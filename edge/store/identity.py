@@ -14,14 +14,15 @@ HIGH_WATER = "high-water"
 """A file beside the database with its last row number. A database behind it is a restored copy."""
 
 
-def identify(db: Connection, data_dir: Path) -> str:
+def identify(db: Connection, data_dir: Path, site: str) -> str:
     here = {"inode": (data_dir / DATABASE).stat().st_ino, "hardware": _hardware()}
     known = recall(db, "box")
-    if known and _continues(known["inode"], known["hardware"], db, data_dir):
+    same_database = known and _continues(known["inode"], known["hardware"], db, data_dir)
+    if same_database and not _was_elsewhere(db, known["name"], site):
         return str(known["name"])
     name = uuid.uuid4().hex[:12]
     remember(db, "box", {"name": name, **here})
-    db.execute(cameras.update().values(seq=0))
+    db.execute(cameras.update().values(seq=0, event_seq=0))
     return name
 
 
@@ -45,6 +46,12 @@ def _continues(inode: int, hardware: list[str], db: Connection, data_dir: Path) 
     now = _hardware()
     same_machine = not hardware or not now or bool(set(hardware) & set(now))
     return same_machine and inode == (data_dir / DATABASE).stat().st_ino and reached <= last_row(db)
+
+
+def _was_elsewhere(db: Connection, box: str, site: str) -> bool:
+    """A new site's `seq` starts at 1, or its collector would wait for the readings of the old one."""
+    last = db.execute(select(readings.c.box, readings.c.site).order_by(readings.c.n.desc()).limit(1)).first()
+    return last is not None and last.box == box and last.site != site
 
 
 def _hardware() -> list[str]:

@@ -1,14 +1,14 @@
 """Readings and events that the broker has yet to acknowledge."""
 
 from collections.abc import Collection
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from edge.reading import EVENT_FIELDS, FIELDS, format_time, to_json
+from edge.reading import EVENT_FIELDS, FIELDS, Reading, format_time, to_json
 from edge.store.history import COLUMNS
 from edge.store.schema import cameras, events, outbox, readings
-from edge.system.clock import Moment
+from edge.system.clock import AHEAD_SECONDS, Moment
 
 MAX_RESEND = 100_000
 
@@ -18,28 +18,38 @@ _UNSENT = events.c.sent.is_(False)
 _ENQUEUE = outbox.insert()
 
 
-def enqueue(db: Connection, camera: str, row: int, taken: Moment | None) -> None:
-    unsure = {"boot": taken.boot, "uptime": taken.uptime} if taken and not taken.sure else {}
-    db.execute(_ENQUEUE, {"camera": camera, "reading": row, **unsure})
+class Queue(NamedTuple):
+    """What waits for one topic. A reading goes out under the names that it was measured with."""
+
+    site: str
+    camera: str
+    leaf: Leaf
 
 
-def waiting_topics(db: Connection) -> list[tuple[str, Leaf]]:
-    """Includes cameras that have since left the config."""
-    waiting = select(outbox.c.n).where(outbox.c.camera == cameras.c.name).exists()
-    alarmed = db.scalars(select(events.c.camera).where(_UNSENT).distinct())
-    found: list[tuple[str, Leaf]] = [(camera, "event") for camera in alarmed]
-    return found + [(camera, "reading") for camera in db.scalars(select(cameras.c.name).where(waiting))]
+def enqueue(db: Connection, reading: Reading, row: int, undated: Moment | None) -> None:
+    unsure = {"boot": undated.boot, "uptime": undated.uptime} if undated and not undated.sure else {}
+    db.execute(_ENQUEUE, {"site": reading.site, "camera": reading.camera, "reading": row, **unsure})
 
 
-def waiting(db: Connection, camera: str, leaf: Leaf, after: int, limit: int) -> list[tuple[int, str]]:
+def queues(db: Connection) -> list[Queue]:
+    """Those that are not empty. Includes cameras and sites that have since left the config."""
+    has_readings = select(outbox.c.n).where(outbox.c.site == cameras.c.site, outbox.c.camera == cameras.c.name).exists()
+    with_events = db.execute(select(events.c.site, events.c.camera).where(_UNSENT).distinct())
+    found = [Queue(site, camera, "event") for site, camera in with_events]
+    with_readings = db.execute(select(cameras.c.site, cameras.c.name).where(has_readings))
+    return found + [Queue(site, camera, "reading") for site, camera in with_readings]
+
+
+def waiting(db: Connection, queue: Queue, after: int, limit: int) -> list[tuple[int, str]]:
     """Numbers and payloads, in the order to send them."""
-    if leaf == "event":
+    if queue.leaf == "event":
         table, names = events, EVENT_FIELDS
         query = select(events.c.n, *(events.c[name] for name in names)).where(_UNSENT)
     else:
         table, names = outbox, FIELDS
         query = select(outbox.c.n, *COLUMNS).join_from(outbox, readings)
-    rows = db.execute(query.where(table.c.camera == camera, table.c.n > after).order_by(table.c.n).limit(limit))
+    query = query.where(table.c.site == queue.site, table.c.camera == queue.camera, table.c.n > after)
+    rows = db.execute(query.order_by(table.c.n).limit(limit))
     return [(number, to_json(dict(zip(names, values, strict=True)))) for number, *values in rows]
 
 
@@ -54,11 +64,20 @@ def acknowledge(db: Connection, parcels: Collection[tuple[Leaf, int]]) -> None:
         db.execute(events.update().where(events.c.n.in_(numbers)).values(sent=True))
 
 
-def resend(db: Connection, camera: str, box: str, first: int, last: int) -> None:
-    """Queue a range of `seq` again. Readings that are still waiting are not queued twice."""
-    chosen = select(readings.c.camera, readings.c.n).order_by(readings.c.seq).limit(MAX_RESEND)
-    chosen = chosen.where(readings.c.camera == camera, readings.c.box == box, readings.c.seq.between(first, last))
-    db.execute(outbox.insert().prefix_with("OR IGNORE").from_select(["camera", "reading"], chosen))
+def acknowledge_events(db: Connection) -> None:
+    db.execute(events.update().values(sent=True))
+
+
+def resend(db: Connection, queue: Queue, box: str, first: int, last: int) -> None:
+    """Queue a range of `seq` again. What is still waiting is not queued twice."""
+    table = events if queue.leaf == "event" else readings
+    chosen = table.c.site == queue.site, table.c.camera == queue.camera, table.c.box == box
+    rows = select(table.c.site, table.c.camera, table.c.n).where(*chosen, table.c.seq.between(first, last))
+    rows = rows.order_by(table.c.seq).limit(MAX_RESEND)
+    if queue.leaf == "event":
+        db.execute(events.update().where(events.c.n.in_(rows.with_only_columns(events.c.n))).values(sent=False))
+    else:
+        db.execute(outbox.insert().prefix_with("OR IGNORE").from_select(["site", "camera", "reading"], rows))
 
 
 def has_undated(db: Connection, boot: str) -> bool:
@@ -66,11 +85,15 @@ def has_undated(db: Connection, boot: str) -> bool:
 
 
 def redate(db: Connection, now: Moment) -> None:
-    """Now that the clock is sure, date this boot's unsent readings by how long ago they were taken."""
+    """Now that the clock is sure, date this boot's unsent readings by how long ago their pictures came."""
     undated = outbox.c.boot == now.boot
-    query = select(readings.c.n, readings.c.id, outbox.c.uptime).join_from(outbox, readings).where(undated)
-    for row, reading_id, uptime in db.execute(query).all():
-        right = format_time(now.booted_at + uptime)
-        db.execute(readings.update().where(readings.c.n == row).values(captured_at=right, time_sure=True))
-        db.execute(events.update().where(_UNSENT, events.c.reading_id == reading_id).values(at=right))
+    query = select(readings.c.n, readings.c.id, readings.c.captured_at, readings.c.time_sure, outbox.c.uptime)
+    for row, reading_id, dated, by_camera, uptime in db.execute(query.join_from(outbox, readings).where(undated)).all():
+        arrived_at = now.booted_at + uptime
+        this_reading = readings.update().where(readings.c.n == row)
+        db.execute(this_reading.values(arrived_at=arrived_at))
+        if not by_camera or dated > format_time(arrived_at + AHEAD_SECONDS):
+            right = format_time(arrived_at)
+            db.execute(this_reading.values(captured_at=right, time_sure=not by_camera))
+            db.execute(events.update().where(_UNSENT, events.c.reading_id == reading_id).values(at=right))
     db.execute(outbox.update().where(undated).values(boot=None, uptime=None))

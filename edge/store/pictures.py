@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, Select, select
 
 from edge.config.schema import StorageConfig
 from edge.config.units import DAY
 from edge.reading import Reading
 from edge.store.clock import load_clock
-from edge.store.schema import cameras, pictures
+from edge.store.schema import cameras, pictures, readings
 from edge.system.clock import RELEASED, Moment
 
 _BATCH = 200
@@ -21,8 +21,11 @@ _NOTE = pictures.insert()
 
 
 class Marked(NamedTuple):
+    """A kept picture, and what to draw over it."""
+
     path: str
     marks: bytes | None = None
+    row: int | None = None
 
 
 def picture_path(reading: Reading) -> str:
@@ -31,25 +34,33 @@ def picture_path(reading: Reading) -> str:
     return f"pictures/{reading.camera}/{day}/{clock}Z_{reading.id[:8]}.jpg"
 
 
-def note(db: Connection, reading: Reading, row: int, now: Moment | None) -> None:
-    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": now and now.steady})
+def note(db: Connection, reading: Reading, row: int, now: Moment) -> None:
+    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": now.steady})
 
 
-def of_latest(db: Connection, camera: str, *, good: bool = False) -> str | None:
-    path: str | None = db.scalar(select(pictures.c.path).where(_is_latest(camera, good)))
-    return path
+def of_latest(db: Connection, site: str, camera: str, *, good: bool = False) -> Marked | None:
+    """The picture of the newest reading, or of the newest good one, if it is still kept."""
+    row = select(cameras.c.latest_good if good else cameras.c.latest)
+    return _find(db, row.where(cameras.c.site == site, cameras.c.name == camera))
 
 
-def pin(db: Connection, camera: str, *, good: bool) -> None:
+def of_reading(db: Connection, reading_id: str | None) -> Marked | None:
+    return _find(db, select(readings.c.n).where(readings.c.id == reading_id))
+
+
+def pin(db: Connection, picture: Marked) -> None:
     """An event's picture counts as a year younger, so it outlasts the others."""
     last_sure = load_clock(db).last_sure
     kept_at = ((last_sure and last_sure.steady) or RELEASED) + _PINNED_SECONDS
-    db.execute(pictures.update().where(_is_latest(camera, good)).values(kept_at=kept_at))
+    db.execute(pictures.update().where(pictures.c.reading == picture.row).values(kept_at=kept_at))
 
 
-def _is_latest(camera: str, good: bool) -> ColumnElement[bool]:
-    pointer = cameras.c.latest_good if good else cameras.c.latest
-    return pictures.c.reading == select(pointer).where(cameras.c.name == camera).scalar_subquery()
+def _find(db: Connection, row: Select[Any]) -> Marked | None:
+    """Only the newest good reading has its overlay kept."""
+    query = select(pictures.c.path, cameras.c.marks, pictures.c.reading)
+    query = query.outerjoin(cameras, cameras.c.latest_good == pictures.c.reading)
+    found = db.execute(query.where(pictures.c.reading == row.scalar_subquery())).first()
+    return Marked(*found) if found else None
 
 
 def free_bytes(data_dir: Path) -> int:

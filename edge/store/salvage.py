@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, MetaData, Table, select
 
 from edge.store.database import DATABASE, connect, migrate
-from edge.store.schema import REVISION
+from edge.store.schema import REVISION, cameras, outbox, pictures, readings
 
 _REBUILT = f"{DATABASE}.rebuilt"
 _SIDE_FILES = ("-wal", "-shm", "")
@@ -31,8 +31,9 @@ def salvage(data_dir: Path) -> Path:
             with suppress(sqlite3.DatabaseError):
                 source.execute("PRAGMA writable_schema=ON")  # Lets SQLite read a file that was cut short.
             migrate(db, _revision_by_columns(source))
-            _copy_all(source, db, damaged.stat().st_size // _SMALLEST_ROW_BYTES)
+            broken = _copy_all(source, db, damaged.stat().st_size // _SMALLEST_ROW_BYTES)
             migrate(db)
+            _mend(db, broken)
     finally:
         engine.dispose()
     aside = Path(tempfile.mkdtemp(prefix="damaged-", dir=data_dir))
@@ -57,19 +58,26 @@ def _revision_by_columns(source: sqlite3.Connection) -> str:
     return REVISION
 
 
-def _copy_all(source: sqlite3.Connection, db: Connection, most_rows: int) -> None:
-    """`facts` is left behind on purpose: without it the box takes a new name, and `seq` starts again."""
+def _copy_all(source: sqlite3.Connection, db: Connection, most_rows: int) -> set[str]:
+    """Returns the tables that could not be read whole.
+
+    `facts` is left behind on purpose: without it the box takes a new name, and `seq` starts again.
+    """
     metadata = MetaData()
     metadata.reflect(db)
-    tables = {name: table for name, table in metadata.tables.items() if name not in ("facts", "alembic_version")}
-    readings, outbox, pictures, cameras = (tables[name] for name in ("readings", "outbox", "pictures", "cameras"))
-    is_whole = {
-        name: _copy(source, db, table, most_rows if name in _LONG_TABLES else 0) for name, table in tables.items()
+    tables = [table for table in metadata.tables.values() if table.name not in ("facts", "alembic_version")]
+    return {
+        table.name for table in tables if not _copy(source, db, table, most_rows if table.name in _LONG_TABLES else 0)
     }
-    if not is_whole["outbox"]:  # Nobody knows what was sent, so all of it goes again.
+
+
+def _mend(db: Connection, broken: set[str]) -> None:
+    if "outbox" in broken:  # Nobody knows what was sent, so all of it goes again.
         db.execute(outbox.delete())
-        everything = select(readings.c.camera, readings.c.n).order_by(readings.c.n)
-        db.execute(outbox.insert().from_select(["camera", "reading"], everything))
+        everything = select(readings.c.site, readings.c.camera, readings.c.n).order_by(readings.c.n)
+        db.execute(outbox.insert().from_select(["site", "camera", "reading"], everything))
+    every_camera = select(readings.c.site, readings.c.camera).distinct()
+    db.execute(cameras.insert().prefix_with("OR IGNORE").from_select(["site", "name"], every_camera))
     # New readings will reuse the numbers of lost ones, so nothing may point at those.
     kept = select(readings.c.n)
     db.execute(outbox.delete().where(outbox.c.reading.not_in(kept)))

@@ -45,10 +45,13 @@ readings = Table(
     Column("device", Text),
     Column("file", Text),
     Column("unrecognised", Float),
+    Column("arrived_at", Float),  # These three are a `Timing`.
+    Column("boot", Text),
+    Column("uptime", Float),
     Index("readings_by_id", "id", unique=True),
     Index("readings_by_seq", "camera", "box", "seq", unique=True),
     Index("readings_by_time", "captured_at"),
-    Index("readings_by_camera", "camera", "captured_at", "time_sure", "coverage"),  # Charts read only this.
+    Index("readings_by_camera", "site", "camera", "captured_at", "time_sure", "coverage"),  # Charts read only this.
     sqlite_autoincrement=True,
 )
 
@@ -58,10 +61,11 @@ outbox = Table(
     Column("n", Integer, primary_key=True),
     Column("camera", Text, nullable=False),
     Column("reading", Integer, ForeignKey("readings.n"), nullable=False),
-    # For a reading dated by an unsure clock: when it was taken, in seconds since that boot.
+    # For a picture that came while the clock was unsure: when, in seconds since that boot.
     Column("boot", Text),
     Column("uptime", Float),
-    Index("outbox_by_camera", "camera", "n"),
+    Column("site", Text, nullable=False),
+    Index("outbox_by_camera", "site", "camera", "n"),
     Index("outbox_by_reading", "reading", unique=True),
     Index("outbox_by_boot", "boot", sqlite_where=text("boot IS NOT NULL")),
     sqlite_autoincrement=True,
@@ -82,19 +86,12 @@ events = Table(
     Column("sent", Boolean, nullable=False),  # Until the broker has acknowledged it, it is in the outbox.
     Column("picture", Text),
     Column("marks", LargeBinary),
+    Column("box", Text),
+    Column("seq", Integer),
+    Index("events_by_seq", "camera", "box", "seq"),
     Index("events_by_time", "camera", "at"),
     Index("events_unsent", "sent", "camera"),
     sqlite_autoincrement=True,
-)
-
-outlooks = Table(
-    "outlooks",
-    metadata,
-    Column("camera", Text, primary_key=True),
-    Column("alarms", Text),  # JSON, as are the next two.
-    Column("trend", Text),
-    Column("arrivals", Text),
-    Column("marks", LargeBinary),  # The overlay of the newest good reading.
 )
 
 levels = Table(
@@ -108,10 +105,15 @@ levels = Table(
 cameras = Table(
     "cameras",
     metadata,
+    Column("site", Text, primary_key=True),
     Column("name", Text, primary_key=True),
-    Column("seq", Integer, nullable=False),
+    Column("seq", Integer, nullable=False, server_default="0"),
+    Column("event_seq", Integer, nullable=False, server_default="0"),
     Column("latest", Integer, ForeignKey("readings.n")),
     Column("latest_good", Integer, ForeignKey("readings.n")),
+    Column("last_upload", Integer, ForeignKey("readings.n")),
+    Column("memory", Text),  # The assessor's, as JSON.
+    Column("marks", LargeBinary),  # The overlay of the newest good reading.
 )
 
 pictures = Table(

@@ -2,23 +2,22 @@
 
 import fcntl
 import logging
-import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 
-from sqlalchemy import Connection, bindparam, exc, select
+from sqlalchemy import Connection, exc
 
-from edge.capture.dropfolder import Upload
+from edge.capture.dropfolder import KnownFolder, Upload
 from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading
-from edge.store import outbox, pictures, schema
+from edge.store import cameras, outbox, pictures, uploads
 from edge.store.clock import load_clock, save_clock
-from edge.store.database import DATABASE, connect, is_damage, migrate
+from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
+from edge.store.history import is_stored
 from edge.store.identity import identify, last_row, mark_high_water
 from edge.store.journal import Extras, append
 from edge.store.reserve import keep_reserve, spend_reserve_if_full
@@ -35,8 +34,12 @@ class StoreError(Exception):
 
 
 class Store:
-    def __init__(self, data_dir: Path, rules: StorageConfig) -> None:
-        self.data_dir, self._rules = data_dir, rules
+    """Owns the database and the kept pictures. Any thread may call it, and no second process can open it."""
+
+    def __init__(self, data_dir: Path, site: str, rules: StorageConfig) -> None:
+        self.data_dir = data_dir
+        self.site = site
+        self._rules = rules
         self._lock = threading.RLock()
         self._picture_problem: str | None = None
         try:
@@ -80,19 +83,25 @@ class Store:
                 raise StoreError(_reason(error)) from error
 
     def add(
-        self, reading: Reading, extras: Extras | None = None, taken: Moment | None = None, upload: Upload | None = None
+        self,
+        reading: Reading,
+        extras: Extras = Extras(),  # noqa: B008 (it is a tuple)
+        upload: Upload | None = None,
+        then: Callable[[Connection], None] | None = None,
     ) -> Reading | None:
-        """Commit a reading, its events, its outbox row and its upload together. None if it is already stored."""
-        now, extras = self.clock.now(), extras or Extras()
+        """Commit a reading, its outbox row, its upload and what `then` writes, together. None if it is a repeat."""
+        now = self.clock.now()
         if not (extras.jpeg and self._rules.keep_pictures and self._has_room(len(extras.jpeg))):
             extras = extras._replace(jpeg=None, marks=None)
         with self.transaction() as db:
-            _note_uploads(db, reading.camera, [upload] if upload else [])
-            if _is_stored(db, reading.id):
+            uploads.note(db, reading.camera, [upload] if upload else [])
+            if is_stored(db, reading.id):
                 return None
             save_clock(db, self.clock)
             reading, row = append(db, reading, self.box, extras, now)
-            outbox.enqueue(db, reading.camera, row, taken)
+            outbox.enqueue(db, reading, row, extras.undated)
+            if then:
+                then(db)
         mark_high_water(self.data_dir, row)
         # After the commit, so that a kill cannot leave a file that pruning does not know of.
         if extras.jpeg:
@@ -102,26 +111,30 @@ class Store:
                 self._picture_problem = f"pictures are not kept: {error.strerror}"
         return reading
 
-    def skip_if_stored(self, reading_id: str, camera: str, upload: Upload) -> bool:
-        """Note an upload that has come again, and say whether it has."""
+    def skip_if_stored(self, reading_ids: Iterable[str], camera: str, upload: Upload) -> bool:
+        """Note an upload that has come again, and say whether it has. It has an `id` for each site."""
         with self.transaction() as db:
-            if stored := _is_stored(db, reading_id):
-                _note_uploads(db, camera, [upload])
+            if stored := any(is_stored(db, reading_id) for reading_id in reading_ids):
+                uploads.note(db, camera, [upload])
             return stored
 
     def uploads(self, camera: str) -> dict[str, Upload]:
-        table = schema.uploads
         with self.transaction() as db:
-            rows = db.execute(select(table).where(table.c.camera == camera))
-            return {(path := os.fsdecode(row[1])): Upload(path, *row[2:]) for row in rows}
+            return uploads.known(db, camera)
 
     def note_uploads(self, camera: str, changed: list[Upload], gone: list[str]) -> None:
-        table = schema.uploads
         with self.transaction() as db:
-            _note_uploads(db, camera, changed)
-            if gone:
-                forget = table.delete().where(table.c.camera == camera, table.c.path == bindparam("name"))
-                db.execute(forget, [{"name": os.fsencode(path)} for path in gone])
+            uploads.note(db, camera, changed)
+            uploads.forget(db, camera, gone)
+
+    def folder(self, camera: str) -> KnownFolder | None:
+        with self.transaction() as db:
+            known = recall(db, f"folder of {camera}")
+        return KnownFolder(*known) if known else None
+
+    def note_folder(self, camera: str, folder: KnownFolder) -> None:
+        with self.transaction() as db:
+            remember(db, f"folder of {camera}", folder)
 
     def keep_clock(self) -> None:
         """The next run tells a jump by this, however long the cameras have been silent."""
@@ -147,7 +160,8 @@ class Store:
     def _prepare(self) -> None:
         with self._engine.begin() as db:
             migrate(db)
-            self.box = identify(db, self.data_dir)
+            self.box = identify(db, self.data_dir, self.site)
+            self.earlier_sites = cameras.sites(db) - {self.site}
             row = last_row(db)
         mark_high_water(self.data_dir, row)
 
@@ -163,16 +177,6 @@ class Store:
         room = pictures.free_bytes(self.data_dir) >= max(self._rules.min_free, needed)
         self._picture_problem = None if room else "free disk is under min_free, so pictures are not kept"
         return room
-
-
-def _is_stored(db: Connection, reading_id: str) -> bool:
-    return db.scalar(select(schema.readings.c.n).where(schema.readings.c.id == reading_id)) is not None
-
-
-def _note_uploads(db: Connection, camera: str, uploads: list[Upload]) -> None:
-    if uploads:
-        rows = [{**asdict(upload), "camera": camera, "path": os.fsencode(upload.path)} for upload in uploads]
-        db.execute(schema.uploads.insert().prefix_with("OR REPLACE"), rows)
 
 
 def _reason(error: Exception) -> str:

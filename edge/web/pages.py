@@ -13,13 +13,14 @@ from werkzeug.exceptions import HTTPException
 
 from edge.errors import UserError
 from edge.reading import FIELDS, parse_time
+from edge.store import summaries
 from edge.system.spreadsheet import csv_chunks
-from edge.web import history
 from edge.web.box import BoxSource
 from edge.web.card import Card, span
+from edge.web.chart import RANGES, chart_of
 from edge.web.editor import editor
 from edge.web.guard import guard
-from edge.web.source import Camera, Source
+from edge.web.source import Source
 
 _PER_PAGE = 100
 _DAYS_SHOWN, _EVENTS_SHOWN, _YEARS_KEPT = 14, 12, 30
@@ -43,10 +44,10 @@ def make_app(source: Source, password: str | None) -> Flask:
 
 @pages.get("/")
 def overview() -> str:
-    source: Source = current_app.config["SOURCE"]
+    source = _source()
     cards = sorted(source.cards(), key=lambda card: card.urgency)
     if len(cards) == 1 and isinstance(source, BoxSource):
-        return _camera_page(Camera(source, cards[0].state.site, cards[0].state.camera), cards[0])
+        return _camera_page(cards[0])
     search = request.args.get("q", "").strip()
     found = [card for card in cards if search.lower() in f"{card.state.site} {card.state.camera}".lower()]
     count = max(1, math.ceil(len(found) / _PER_PAGE))
@@ -58,19 +59,20 @@ def overview() -> str:
 
 @pages.get("/sites/<site>/<name>")
 def camera(site: str, name: str) -> str:
-    return _camera_page(*_find(site, name))
+    return _camera_page(_card(site, name))
 
 
 @pages.get("/sites/<site>/<name>/chart.json")
 def chart(site: str, name: str) -> Response:
     length, back = _range() or "day", min(max(request.args.get("back", 0, int), 0), 100_000)
-    end = max(time.time() - back * history.RANGES[length][0], 4e7)
-    return jsonify(history.chart(_find(site, name)[0], length, end))
+    end = max(time.time() - back * RANGES[length][0], 4e7)
+    return jsonify(chart_of(_records(_card(site, name)), length, end))
 
 
 @pages.get("/sites/<site>/<name>/picture.jpg")
 def picture(site: str, name: str) -> Response:
-    jpeg = _find(site, name)[0].source.picture(site, name, request.args.get("event"))
+    _card(site, name)
+    jpeg = _source().picture(site, name, request.args.get("event"))
     if jpeg is None:
         abort(404, "This picture is not kept.")
     lasting = {"Cache-Control": "private, max-age=86400"} if request.args else {}
@@ -80,17 +82,17 @@ def picture(site: str, name: str) -> Response:
 @pages.get("/sites/<site>/<name>/readings.csv")
 def readings(site: str, name: str) -> Response:
     length = _range()
-    rows = history.every_reading(_find(site, name)[0], time.time() - history.RANGES[length][0] if length else None)
+    rows = summaries.every_reading(_records(_card(site, name)), time.time() - RANGES[length][0] if length else None)
     return _download(f"{site}-{name}-readings.csv", csv_chunks(FIELDS, rows))
 
 
 @pages.get("/sites/<site>/<name>/days.csv")
 def days(site: str, name: str) -> Response:
-    found, card = _find(site, name)
+    card = _card(site, name)
     last = _last_day(card)
-    summaries = history.days(found, card.zone, last - timedelta(366 * _YEARS_KEPT), last)
+    found = summaries.days(_records(card), card.zone, last - timedelta(366 * _YEARS_KEPT), last)
     header = ["day", "readings", "good_readings", "least_coverage", "mean_coverage", "most_coverage"]
-    rows = ([day.isoformat(), *(figure and round(figure, 6) for figure in summary[1:])] for day, summary in summaries)
+    rows = ([day.isoformat(), *(figure and round(figure, 6) for figure in summary[1:])] for day, summary in found)
     return _download(f"{site}-{name}-days.csv", csv_chunks(header, rows))
 
 
@@ -111,27 +113,36 @@ def pack(response: Response) -> Response:
     return response
 
 
-def _find(site: str, name: str) -> tuple[Camera, Card]:
+def _source() -> Source:
     source: Source = current_app.config["SOURCE"]
-    cards = source.cards((site, name)) if f"{site}{name}".isprintable() else []
+    return source
+
+
+def _card(site: str, name: str) -> Card:
+    cards = _source().cards((site, name)) if f"{site}{name}".isprintable() else []
     if not cards:
         abort(404, "There is no such camera.")
-    return Camera(source, site, name), cards[0]
+    return cards[0]
 
 
-def _camera_page(found: Camera, card: Card) -> str:
+def _records(card: Card) -> summaries.Records:
+    return _source().records(card.state.site, card.state.camera)
+
+
+def _camera_page(card: Card) -> str:
+    source, state, records = _source(), card.state, _records(card)
     last = _last_day(card)
-    age = card.now - parse_time(card.state.coverage_at) if card.state.coverage_at else 0
+    age = card.now - parse_time(state.coverage_at) if state.coverage_at else 0
     return render_template(
         "camera.html",
         card=card,
-        where={"site": found.site, "name": found.name},
-        picture=found.source.picture_tag(found.site, found.name),
-        events=history.events(found, _EVENTS_SHOWN),
-        days=list(history.days(found, card.zone, last - timedelta(_DAYS_SHOWN - 1), last))[::-1],
-        ranges=history.RANGES,
-        length=next((name for name in list(history.RANGES)[1:] if age < history.RANGES[name][0]), "year"),
-        notes=[*found.source.notes(), *card.warnings],
+        where={"site": state.site, "name": state.camera},
+        picture=source.picture_tag(state.site, state.camera),
+        events=summaries.events(records, _EVENTS_SHOWN),
+        days=list(summaries.days(records, card.zone, last - timedelta(_DAYS_SHOWN - 1), last))[::-1],
+        ranges=RANGES,
+        length=next((name for name in list(RANGES)[1:] if age < RANGES[name][0]), "year"),
+        notes=[*source.notes(), *card.warnings],
         refresh=_refresh([card]),
     )
 
@@ -144,14 +155,15 @@ def _last_day(card: Card) -> date:
 
 def _refresh(cards: list[Card]) -> int:
     """Seconds until the page should look again."""
-    waits = [parse_time(due) - card.now for card in cards if (due := card.state.next_expected_at) and not card.overdue]
+    states = [card.state for card in cards if not card.state.overdue]
+    waits = [parse_time(state.next_expected_at) - time.time() for state in states if state.next_expected_at]
     return round(min(max(min(map(abs, waits), default=10), 2 if len(cards) < 10 else 20), 60))
 
 
 def _range() -> str | None:
     length = request.args.get("range")
-    if length is not None and length not in history.RANGES:
-        abort(400, f"A range is one of {', '.join(history.RANGES)}.")
+    if length is not None and length not in RANGES:
+        abort(400, f"A range is one of {', '.join(RANGES)}.")
     return length
 
 

@@ -1,5 +1,7 @@
+from types import SimpleNamespace
+
 from benchmarks.alarms import score
-from edge.assess.alarms import KINDS, Outlook
+from edge.assess.alarms import KINDS
 
 
 def test_the_stored_readings_of_a_simulated_season_raise_its_alarms():
@@ -11,7 +13,9 @@ def test_the_stored_readings_of_a_simulated_season_raise_its_alarms():
 
 def test_the_scoring_fails_a_monitor_that_is_silent_or_cries_wolf():
     def monitor(alarms):
-        return lambda season: {step: Outlook(alarms(step)) for step, _ in season.readings("site", "camera")}
+        return lambda season: {
+            step: SimpleNamespace(alarms=alarms(step), trend=None) for step, _ in season.readings("site", "camera")
+        }
 
     silent = score([2000], 30, monitor(lambda step: frozenset()))
     wolf = score([2000], 30, monitor(lambda step: frozenset(KINDS if step % 2 else ())))

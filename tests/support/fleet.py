@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import create_engine, exc, text
 
-from edge.publish.payloads import State
+from edge.assess.state import State
 from edge.reading import Reading, format_time
 from tests.support.servers import wait_for
 from tests.support.site import COMMAND, dashboard_in

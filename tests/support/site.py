@@ -73,6 +73,7 @@ class Site:
         self.config, self.log = folder / "interceptor.toml", folder / "daemon.log"
         self.uploads.mkdir(parents=True)
         self.daemons = []
+        self._start = int(time.time()) - 1800
         self.configure()
 
     def configure(self, *cameras, model=COLOUR_MODEL, **tables):
@@ -100,6 +101,11 @@ class Site:
     def upload_river(self, *numbers):
         for n in numbers:
             self.upload(f"{1_750_000_000 + 900 * n}.jpg", river_jpeg(n, 0.2 + n % 20 / 30))
+
+    def upload_lately(self, *numbers):
+        """As `upload_river`, but dated within the last hour, so that they can give a verdict and raise alarms."""
+        for n in numbers:
+            self.upload(f"{self._start + 60 * n}.jpg", river_jpeg(n, 0.2 + n % 20 / 30))
 
     def run(self, command, *arguments, **options):
         return interceptor(command, "-c", self.config, *arguments, **options)

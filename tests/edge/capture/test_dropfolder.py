@@ -18,8 +18,8 @@ def poll(site):
 
     def poll(later=0):
         config = site.load()
-        store, camera = Store(config.data_dir, config.storage), config.cameras[0]
-        recorder = Recorder(Pipeline(config), store, lambda camera: None)
+        store, camera = Store(config.data_dir, config.site, config.storage), config.cameras[0]
+        recorder = Recorder(Pipeline(config), store, lambda db, camera: None, lambda camera: None)
 
         def now():
             wall = time.time() + later

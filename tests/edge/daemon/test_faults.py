@@ -146,7 +146,7 @@ def test_a_hundred_thousand_uploads_are_each_handed_over_once(site):
         for n in range(1, 1000):
             os.link(first, first.with_stem(str(int(first.stem) + n)))
     config, times = site.load(), []
-    store = Store(config.data_dir, config.storage)
+    store = Store(config.data_dir, config.site, config.storage)
     folder = DropFolder("test", config.cameras[0], store, store.clock.now)
     for _ in range(2):
         folder.poll(lambda shot, _: times.append(shot.captured_at) or True)

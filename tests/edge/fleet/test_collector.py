@@ -51,6 +51,7 @@ def test_repeats_are_ignored_and_malformed_messages_block_nothing(broker, fleet)
         {"captured_at": "yesterday"},
         {"captured_at": "2027-01-01T00:00:00"},
         {"captured_at": "0001-01-01T00:00:00+05:00"},
+        {"captured_at": "1969-01-01T00:00:00+05:00"},
         {"in_system_m2": float("nan")},
     ]
     malformed = [b"\xff\xfe", b"", b"[]", b"[" * 50_000, *(good | {"id": "other"} | change for change in wrong)]
@@ -142,6 +143,22 @@ def test_the_overview_is_in_order_of_urgency_and_flags_rival_boxes(broker, sqlit
         False,
     )
     assert all(httpx2.get(f"{fleet.url}/sites/{payload['site']}/north").is_success for _, payload in states)
+
+
+def test_a_restart_does_not_make_a_retained_state_look_new(broker, fleet):
+    box = broker.start().subscribe()
+    fleet.start()
+    box.publish(*state("clockless", age=10**9, time_sure=False), retain=True)
+    wait_for(lambda: fleet.count("latest"))
+    assert 'data-verdict="clear"' in httpx2.get(fleet.url).text
+    fleet.kill()
+    fleet.execute("UPDATE latest SET heard_at = heard_at - 7200")
+    box.publish(*state("unheard", age=10**9, time_sure=False), retain=True).wait_for_publish()
+    fleet.start()
+    wait_for(lambda: fleet.count("latest") == 2)
+    page = httpx2.get(fleet.url).text
+    assert re.findall(r'data-verdict="(\w+)"', page) == ["unknown", "unknown"]
+    assert "overdue, no new reading" in page
 
 
 def test_nothing_is_lost_when_the_collector_and_then_the_database_are_killed(tmp_path, postgres):

@@ -17,7 +17,7 @@ ALL_BUT_NORTH = "topic readwrite #\ntopic deny interceptor/test/north/reading"
 
 def fill_outbox(site, count, detail=lambda n: "the lens cap is on"):
     config = site.load()
-    store = Store(config.data_dir, config.storage)
+    store = Store(config.data_dir, config.site, config.storage)
     for n in range(count):
         when = format_time(1_750_000_000 + n)
         store.add(
@@ -112,6 +112,21 @@ def test_a_late_upload_only_fills_in_history(site, broker):
         site.once()
     newest, _ = subscriber.wait("reading", 2)
     assert subscriber.records("state")[-1]["coverage"] == newest["coverage"]
+
+
+def test_readings_that_wait_go_out_under_the_names_that_they_were_measured_with(site, broker):
+    site.upload_river(1)
+    site.once()
+    subscriber = broker.start().subscribe()
+    site.configure({"name": "south", "source": "new"}, mqtt={"url": broker.url})
+    site.config.write_text(site.config.read_text().replace('"test"', '"renamed"', 1))
+    site.once()
+    subscriber.wait("reading", 2)
+    topics = {topic: json.loads(text) for topic, text in subscriber.messages if topic.endswith("/reading")}
+    assert {topic: (reading["site"], reading["seq"]) for topic, reading in topics.items()} == {
+        "interceptor/test/north/reading": ("test", 1),
+        "interceptor/renamed/south/reading": ("renamed", 1),
+    }
 
 
 def test_a_resend_request_waits_for_a_sleeping_box(site, broker):

@@ -15,17 +15,22 @@ from tests.support.docs import snippet
 from tests.support.servers import LOOPBACK, wait_for
 from tests.support.site import GROUND, interceptor, river_jpeg
 
-START = time.time() // 900 * 900 - 40 * 900
+
+@pytest.fixture
+def upload_fills(site):
+    """Pictures two minutes apart. The first was taken 55 minutes ago."""
+    start = time.time() - 3300
+
+    def upload(fills, first=0):
+        for n, fill in enumerate(fills, first):
+            site.upload(f"{start + 120 * n:.0f}.jpg", river_jpeg(n % 100, fill))
+
+    return upload
 
 
-def upload_fills(site, fills, first=0, age=60):
-    for n, fill in enumerate(fills, first):
-        site.upload(f"{START + 900 * n:.0f}.jpg", river_jpeg(n % 100, fill), age)
-
-
-def test_alarms_outlast_wake_ups_and_an_outage_and_every_message_fits_its_schema(site, broker):
+def test_alarms_outlast_wake_ups_and_an_outage_and_every_message_fits_its_schema(site, broker, upload_fills):
     site.configure({"full_at": 0.5, "ground_points": GROUND}, mqtt={"url": broker.url})
-    upload_fills(site, np.linspace(0.1, 0.45, 14))
+    upload_fills(np.linspace(0.1, 0.45, 14))
     site.once("--send-for", "0")
     subscriber = broker.start().subscribe()
     site.once()
@@ -35,9 +40,9 @@ def test_alarms_outlast_wake_ups_and_an_outage_and_every_message_fits_its_schema
     assert hours == pytest.approx((0.5 - last["coverage"]) / filling["rate_per_hour"], rel=0.3)
     assert filling["full_eta_earliest"] < filling["full_eta"] < filling["full_eta_latest"]
 
-    upload_fills(site, np.linspace(0.48, 0.72, 9), 14)
+    upload_fills(np.linspace(0.48, 0.72, 9), 14)
     site.once()
-    upload_fills(site, [0.01, 0.01, 0.01], -3)  # Late: they only fill in history.
+    upload_fills([0.01, 0.01, 0.01], -3)  # Late: they only fill in history.
     site.once()
     wait_for(lambda: len(subscriber.texts("status")) == 6)
     assert [subscriber.records("state")[-1][key] for key in ("verdict", "alarms", "full_eta")] == [
@@ -45,7 +50,7 @@ def test_alarms_outlast_wake_ups_and_an_outage_and_every_message_fits_its_schema
         ["full"],
         None,
     ]
-    upload_fills(site, [0.05, 0.05], 23)
+    upload_fills([0.05, 0.05], 23)
     site.once()
     events = subscriber.wait("event", 5)
     changes = [("full_soon", True), ("full", True), ("full_soon", False), ("full", False), ("emptied", True)]
@@ -67,12 +72,14 @@ def test_alarms_outlast_wake_ups_and_an_outage_and_every_message_fits_its_schema
 
 def test_a_folder_gone_silent_is_a_blind_camera_until_it_uploads_again(site, broker):
     subscriber = broker.start().subscribe()
-    upload_fills(site.configure(mqtt={"url": broker.url}), [0.3, 0.3], age=2 * 86400)
+    site.configure(mqtt={"url": broker.url})
+    for n in range(2):
+        site.upload(f"{n}.jpg", river_jpeg(n), age=2 * 86400 - 900 * n)
     site.once()
     site.once()
     site.once()
     assert subscriber.wait("state", 3)[-1]["verdict"] == "unknown"
-    upload_fills(site, [0.3], 2)
+    site.upload_lately(3)
     site.once()
     assert [(e["kind"], e["raised"]) for e in subscriber.wait("event", 2)] == [
         ("blind_camera", True),
@@ -105,7 +112,7 @@ def test_area_follows_a_fresh_water_level_and_is_null_without_one(site, broker):
 
 def test_home_assistant_reads_each_entity_and_takes_a_sleeping_box_for_alive(site, broker):
     subscriber = broker.start().subscribe()
-    site.configure({"full_at": 0.2}, mqtt={"url": broker.url, "home_assistant": True}).upload_river(8, 9)
+    site.configure({"full_at": 0.2}, mqtt={"url": broker.url, "home_assistant": True}).upload_lately(8, 9)
     site.once()
     [config], [state] = subscriber.wait("config"), subscriber.wait("state")
     assert config["state_topic"] in dict(subscriber.messages)
@@ -126,7 +133,7 @@ def test_pictures_leave_only_by_opt_in_once_each_and_show_only_the_region(site, 
     subscriber = broker.start().subscribe()
     site.configure({"full_at": 0.2}, mqtt={"url": broker.url, "pictures": setting})
     for wake_ups, (number, count) in enumerate(zip((8, 9), counts, strict=True), 1):
-        site.upload_river(number)
+        site.upload_lately(number)
         site.once()
         site.once()
         wait_for(lambda n=wake_ups: len(subscriber.texts("status")) == 4 * n)
@@ -146,6 +153,27 @@ def test_the_documented_recipes_print_an_alarm(site, broker, tmp_path):
         with path.open("w") as output:
             site.daemons.append(subprocess.Popen(command, stdout=output))
     wait_for(lambda: broker.log.read_text().count("/+/+/event") == 2)
-    site.configure({"full_at": 0.2}, mqtt={"url": broker.url}).upload_river(8, 9)
+    site.configure({"full_at": 0.2}, mqtt={"url": broker.url}).upload_lately(8, 9)
     site.once()
     wait_for(lambda: '"kind":"full"' in outputs[0].read_text() and "test/north: full raised" in outputs[1].read_text())
+
+
+def test_a_new_full_at_reaches_subscribers_with_no_new_picture(site, broker):
+    subscriber = broker.start().subscribe()
+    site.configure({"full_at": 0.9}, mqtt={"url": broker.url}).upload_lately(8, 9)
+    site.start()
+    wait_for(lambda: [state for state in subscriber.records("state") if state["seq"] == 2])
+    assert subscriber.records("state")[-1]["verdict"] == "clear"
+    site.configure({"full_at": 0.2}, mqtt={"url": broker.url})
+    assert subscriber.wait("event")[0]["kind"] == "full"
+    wait_for(lambda: subscriber.records("state")[-1]["verdict"] == "full")
+
+
+def test_a_running_box_takes_back_its_clear_when_the_reading_gets_too_old(site, broker):
+    subscriber = broker.start().subscribe()
+    site.configure({"full_at": 0.9}, mqtt={"url": broker.url}).start()
+    wait_for(lambda: subscriber.texts("health"))
+    site.upload("a.jpg", river_jpeg(), age=3600 - 6)
+    [first, second] = subscriber.wait("state", 2)
+    assert (first["verdict"], second["verdict"], second["overdue"]) == ("clear", "unknown", True)
+    assert first["valid_until"] <= second["assessed_at"]

@@ -29,7 +29,7 @@ def reading(n):
 
 
 def opened(folder, **rules):
-    return closing(Store(folder, StorageConfig.model_validate(rules)))
+    return closing(Store(folder, "test", StorageConfig.model_validate(rules)))
 
 
 def contents(store):
@@ -50,31 +50,13 @@ def test_a_database_of_the_first_schema_opens_whole(site):
         migrate(db, "0001")
         stated = {key: value for key, value in vars(reading(1)).items() if value is not None}
         db.execute(schema.readings.insert(), stated | {"seq": 1, "box": "old"})
-        db.execute(schema.cameras.insert(), {"name": "north", "seq": 1, "latest": 1})
-        outbox.enqueue(db, "north", 1, None)
+        db.exec_driver_sql("INSERT INTO cameras (name, seq, latest) VALUES ('north', 1, 1)")
+        db.execute(schema.outbox.insert(), {"camera": "north", "reading": 1})
     engine.dispose()
     [old] = site.readings()
     site.upload_river(1)
     site.once()
     assert (old in site.readings(), len(site.readings()), site.backlog()) == (True, 2, 2)
-
-
-@pytest.mark.parametrize("change", [{}, {"captured_at": format_time(1_750_000_000)}, {"time_sure": False}])
-def test_full_is_raised_even_by_readings_of_one_time_or_of_none(tmp_path, change):
-    with opened(tmp_path) as store:
-        for n, coverage in enumerate([0.1, 0.7, 0.7, 0.7]):
-            store.add(replace(reading(n), status="ok", coverage=coverage, **change), Extras(full_at=0.6))
-        with store.transaction() as db:
-            assert db.exec_driver_sql("SELECT kind, reading_id FROM events").all() == [("full", "r2")]
-
-
-def test_an_events_picture_outlasts_the_others(tmp_path):
-    with opened(tmp_path, keep_pictures="0.001s") as store:
-        for n in range(5):
-            store.add(replace(reading(n), status="moved"), Extras(jpeg=str(n).encode()))
-        time.sleep(0.01)
-        store.prune()
-    assert [path.read_text() for path in tmp_path.rglob("*.jpg")] == ["2"]
 
 
 def test_a_kill_in_a_migration_leaves_nothing_half_made(site):
@@ -99,7 +81,7 @@ def test_a_newer_schema_is_refused_untouched(tmp_path):
         db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     before = (tmp_path / "readings.db").read_bytes()
     with pytest.raises(UserError, match="newer release"):
-        Store(tmp_path, StorageConfig())
+        Store(tmp_path, "test", StorageConfig())
     assert (tmp_path / "readings.db").read_bytes() == before
 
 

@@ -35,7 +35,7 @@ def wake(clocks, tmp_path):
 
     def wake(off_for=HOUR):
         clocks.reboot(off_for)
-        with closing(Store(tmp_path, StorageConfig())) as store:
+        with closing(Store(tmp_path, "test", StorageConfig())) as store:
             now = store.clock.now()
             names = {"id": f"{clocks.true:.0f}"[::-1], "site": "test", "camera": "north"}
             reading = Reading(**names, captured_at=format_time(now.wall), time_sure=now.sure, status="dark")

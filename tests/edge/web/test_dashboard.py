@@ -148,6 +148,24 @@ def test_a_new_site_is_drawn_in_the_browser_and_measures_without_a_restart(brows
         expect(page.locator("#stale")).to_contain_text("No answer")
 
 
+@pytest.mark.parametrize("cameras", [1, 2], ids=["a camera's page", "the overview"])
+def test_an_open_page_shows_its_age_and_then_unknown_once_the_daemon_stops(browser, site, cameras):
+    site.configure(*({"name": f"n{n}", "full_at": 0.9} for n in range(cameras))).upload("a.jpg", river_jpeg(), age=20)
+    url = site.dashboard("run")
+    wait_for(lambda: len(site.readings()) == cameras)
+    with visit(browser, url) as page:
+        page.clock.install()
+        page.reload()
+        expect(page.locator(".said").first).to_contain_text("Clear")
+        site.close()
+        page.clock.run_for(12_000)
+        expect(page.locator("#stale")).to_contain_text("No answer. This page is 1")
+        page.clock.run_for(300_000)
+        expect(page.locator(".said").first).to_have_text("Unknown: this page gets no answer; it was clear")
+        expect(page.locator("[data-age]").first).to_have_text(re.compile(r"[56]\smin ago"))
+        expect(page.locator(".card.clear")).to_have_count(0)
+
+
 def test_a_busy_page_costs_no_capture(site, camera):
     seeds = iter(range(10**6))
     camera.picture = lambda: river_jpeg(next(seeds))

@@ -1,4 +1,4 @@
-"""What a verdict needs as proof."""
+"""Each reading's arrival, numbered events, and a camera's row for each site that it has had."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,4 +8,56 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
-    op.add_column("readings", sa.Column("unrecognised", sa.Float))
+    for name, kind in (("unrecognised", sa.Float), ("arrived_at", sa.Float), ("boot", sa.Text), ("uptime", sa.Float)):
+        op.add_column("readings", sa.Column(name, kind))
+    op.drop_index("readings_by_camera")
+    op.create_index("readings_by_camera", "readings", ["site", "camera", "captured_at", "time_sure", "coverage"])
+
+    op.add_column("outbox", sa.Column("site", sa.Text, nullable=False, server_default=""))
+    op.execute("UPDATE outbox SET site = coalesce((SELECT site FROM readings WHERE n = outbox.reading), '')")
+    op.drop_index("outbox_by_camera")
+    op.create_index("outbox_by_camera", "outbox", ["site", "camera", "n"])
+
+    op.add_column("events", sa.Column("box", sa.Text))
+    op.add_column("events", sa.Column("seq", sa.Integer))
+    op.create_index("events_by_seq", "events", ["camera", "box", "seq"])
+    _key_cameras_by_site()
+
+
+def _key_cameras_by_site() -> None:
+    op.rename_table("cameras", "old_cameras")
+    op.create_table(
+        "cameras",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("site", "name")),
+        *(sa.Column(name, sa.Integer, nullable=False, server_default="0") for name in ("seq", "event_seq")),
+        *(
+            sa.Column(name, sa.Integer, sa.ForeignKey("readings.n"))
+            for name in ("latest", "latest_good", "last_upload")
+        ),
+        sa.Column("memory", sa.Text),
+        sa.Column("marks", sa.LargeBinary),
+    )
+    # The old row goes to the site of its newest reading. A camera with no reading may still have an alarm.
+    op.execute("""
+        INSERT INTO cameras (site, name, seq, latest, latest_good, memory, marks)
+        SELECT * FROM (
+            SELECT coalesce(newest.site, (SELECT site FROM events WHERE camera = names.name ORDER BY n DESC)) AS site,
+                names.name, coalesce(old.seq, 0), newest.n, good.n,
+                json_object(
+                    'alarms', json(coalesce(iif(json_valid(alarms), alarms, NULL), '[]')),
+                    'arrivals', json(coalesce(iif(json_valid(arrivals), arrivals, NULL), '[]')),
+                    'judged_id', newest.id,
+                    'judged_at', coalesce(round((julianday(newest.captured_at) - 2440587.5) * 86400, 3), 0)
+                ),
+                iif(good.n, marks, NULL)
+            FROM (SELECT name FROM old_cameras UNION SELECT camera FROM outlooks) AS names
+            LEFT JOIN old_cameras AS old USING (name)
+            LEFT JOIN outlooks ON outlooks.camera = names.name
+            LEFT JOIN readings AS newest ON newest.n = old.latest
+            LEFT JOIN readings AS good ON good.n = old.latest_good AND good.site = newest.site
+        ) WHERE site IS NOT NULL""")
+    op.execute("INSERT OR IGNORE INTO cameras (site, name) SELECT DISTINCT site, camera FROM readings")
+    # Where the site was renamed, one `box` counted on across both.
+    op.execute("UPDATE cameras SET seq = coalesce((SELECT seq FROM old_cameras WHERE name = cameras.name), 0)")
+    op.drop_table("old_cameras")
+    op.drop_table("outlooks")
