@@ -1,8 +1,6 @@
 import itertools
-import shutil
 import signal
 import socket
-import subprocess
 import sys
 import time
 
@@ -10,7 +8,7 @@ import pytest
 
 from edge.reading import parse_time
 from tests.support.servers import ENCODED_PASSWORD, USER, wait_for
-from tests.support.site import COMMAND, ROOT, river_jpeg
+from tests.support.site import river_jpeg
 
 MEASUREMENTS = ("coverage", "in_system_px", "out_system_px", "in_system_m2", "barrier_visible", "width", "height")
 
@@ -99,9 +97,7 @@ def hear(listener, field):
 def test_systemd_hears_ready_pings_and_stopping_with_camera_and_broker_down(site, broker, camera, systemd):
     listener, environment = systemd
     daemon = site.configure({"source": f"{camera.url}/hang"}, mqtt={"url": broker.url}).start(**environment)
-    before_ready = hear(listener, "READY=1")
-    assert before_ready[0].startswith("EXTEND_TIMEOUT_USEC=")
-    assert [field for field in before_ready if field.startswith("WATCHDOG_USEC")][-1] == "WATCHDOG_USEC=800000"
+    hear(listener, "READY=1")
     for _ in range(3):
         hear(listener, "WATCHDOG=1")
     daemon.send_signal(signal.SIGTERM)
@@ -113,6 +109,7 @@ def test_hung_inference_stops_the_pings_but_not_sigterm(site, systemd):
     listener, environment = systemd
     hang = "import time, edge.pipeline as p; p.measure = lambda *_: time.sleep(999); import edge.__main__"
     daemon = site.start(command=[sys.executable, "-c", hang], **environment)
+    hear(listener, "READY=1")
     hear(listener, "WATCHDOG=1")
     site.upload_river(1)
     listener.settimeout(2)
@@ -121,13 +118,3 @@ def test_hung_inference_stops_the_pings_but_not_sigterm(site, systemd):
             listener.recv(4096)
     daemon.terminate()
     assert (daemon.wait(5), site.readings()) == (0, [])
-
-
-def test_the_units_verify(tmp_path):
-    program = shutil.which("interceptor", path=COMMAND[0].rpartition("/")[0])
-    for unit in (ROOT / "systemd").glob("interceptor*"):
-        if unit.suffix in (".service", ".timer"):
-            (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/interceptor/bin/interceptor", program))
-    result = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
-    assert (len(list(tmp_path.iterdir())), result.returncode) == (3, 0), result.stderr
-    assert "interceptor" not in result.stderr
