@@ -88,6 +88,8 @@ _SERIAL = re.compile(r"(?<![a-z])(?:s[-_]?n|serial|id|mac|imei|device)[-_#=: ]?(
 _ADDRESS = re.compile(r"(?<![\d.])(?:10|172|192)(?:\.\d{1,3}){3}(?![\d.]\d)")
 # A long number on its own, one with leading zeros, or any that ends the name.
 _COUNTER = re.compile(r"(?<![\da-z])\d{3,}|(?<!\d)0\d\d|[-_ (]\d+\)?$")
+_HALVES = {**dict.fromkeys(["am", "上午", "午前", "오전"], "am"), **dict.fromkeys(["pm", "下午", "午後", "오후"], "pm")}
+_HALF_FIRST = re.compile(rf"(?<![a-z])({'|'.join(_HALVES)})[-_ ]?(\d\d?[-_.:]\d\d[-_.:]\d\d|\d{{6}})(?!\d)")
 _MOST_ZONE_HOURS = 14
 _ZONE_MINUTES = (0, 30, 45)
 
@@ -117,6 +119,12 @@ def folder_days(path: str, zone: tzinfo) -> list[Span]:
     return [whole_day(day, zone) for day in found.days] if found else []
 
 
+def times_of_day(path: str) -> list[time]:
+    """What is plainly a time of day in the file's name, such as 10-20-30, with or without a date."""
+    matches = (match for match in _whole_clocks(_tidy(path)[1]) if not match["joined"])
+    return [found.clock for match in matches for found in _times_of(match)]
+
+
 def instants(moment: datetime, zone: tzinfo) -> list[Span]:
     """One, or two in the hour that repeats when the clocks go back. A naive time is taken to be in `zone`."""
     local = moment if moment.tzinfo else moment.replace(tzinfo=zone)
@@ -132,6 +140,7 @@ def whole_day(day: date, zone: tzinfo) -> Span:
 def _tidy(path: str) -> tuple[str, str]:
     """The folders and the file's name, in lower case, with no suffix and no numbers that are plainly no time."""
     stem = re.sub(r"\.[a-z]\w{1,3}$", "", path.lower())
+    stem = _HALF_FIRST.sub(lambda match: f"{match[2]} {_HALVES[match[1]]} ", stem)
     folders, slash, name = _ADDRESS.sub("#", _SERIAL.sub("#", stem)).rpartition("/")
     return folders + slash, name
 
@@ -149,7 +158,8 @@ def _dates(text: str) -> list[_Date]:
         for pattern, orders in patterns:
             # Looking ahead finds a date that starts inside another match, too.
             for match in re.finditer(f"(?={pattern}())", text):
-                start, end = match.start(), match.end(4)
+                start = match.start()
+                end = match.end(4)
                 days = sorted({day for order in orders for day in _day(match, order)})
                 if days and len(set(re.findall(r"[-_.: ]", text[start:end].replace(", ", " ")))) <= 1:
                     in_long_number = patterns is _SHORT_DATES and text[end : end + 1].isdigit()
@@ -272,7 +282,9 @@ def _zones(text: str, *, iso: bool, colons: bool) -> list[tzinfo | None]:
     if not match["sign"] or hours > _MOST_ZONE_HOURS or minutes not in _ZONE_MINUTES:
         return [unstated]
     offset = timezone(timedelta(hours=hours, minutes=minutes) * (-1 if match["sign"] == "-" else 1))
-    if match["utc"] or match["sign"] == "+" or match["sep"] == ":" or (iso and (colons or match["minutes"])):
+    set_apart = text.startswith(" ") and match["minutes"]
+    in_iso_form = match["sep"] == ":" or (iso and (colons or match["minutes"]))
+    if match["utc"] or match["sign"] == "+" or set_apart or in_iso_form:
         return [offset]
     # After a dash, cameras also write a counter, a channel or hundredths of a second.
     may_be_offset = len(match["hours"]) == 2 and (match["minutes"] or iso or colons)

@@ -10,11 +10,20 @@ from itertools import product
 from typing import NamedTuple
 
 from edge.capture.decode import CorruptFrame, Frame
-from edge.capture.name_times import ANY_TIME, WIDEST_ZONE_GAP, Span, folder_days, instants, read_name, whole_day
+from edge.capture.name_times import (
+    ANY_TIME,
+    WIDEST_ZONE_GAP,
+    Span,
+    folder_days,
+    instants,
+    read_name,
+    times_of_day,
+    whole_day,
+)
 from edge.capture.shot import Shot, file_id, printable
 from edge.config.schema import CameraConfig
 from edge.config.time_format import TimeFormat, TimeSource
-from edge.config.units import HOUR
+from edge.config.units import DAY, HOUR
 from edge.system.clock import AHEAD_SECONDS, Moment
 
 log = logging.getLogger(__name__)
@@ -23,6 +32,8 @@ EARLIEST = 1_262_476_800
 """2010-01-03. A camera that has lost its clock starts again at 1970, 2000 or the first day of 2010."""
 _AGREE_SECONDS = HOUR / 2 - 1
 """Two times this close confirm each other. It is under half of the hour that repeats when the clocks go back."""
+_LAST_MTIME = 2**32
+"""Some file systems give times that no calendar holds."""
 _ZONE_STEP = HOUR / 4
 _SAME_CLOCK_SECONDS = 60
 
@@ -30,6 +41,7 @@ _AMBIGUOUS = "the file's name can be read as more than one time; set the camera'
 _REPEATED_HOUR = "the time is in the hour that repeats when the clocks go back; set the camera and timezone to UTC"
 _CONFLICT = "the file's name and its EXIF give different times; set the camera's time_format to say which is right"
 _OTHER_DAY = "the path gives a date but no time, and the file arrived on another day; set the camera's time_format"
+_NO_DATE = "the file's name has a time of day, but no date that can be read; set the camera's time_format"
 _NO_MATCH = "the file's name does not match the camera's time_format"
 _NO_EXIF = 'time_format is "exif", but the picture has no usable EXIF time'
 
@@ -65,30 +77,22 @@ def date_file(site: str, camera: CameraConfig, path: str, data: bytes, mtime: fl
 
 def claimed_time(camera: CameraConfig, path: str, data: bytes, mtime: float, plausible: Span = ANY_TIME) -> Claim:
     """What the camera says. A time outside `plausible` gives way to the next source."""
-
-    def within(spans: list[Span], limits: Span = plausible) -> list[Span]:
-        return [span for span in spans if span.end >= limits.start and span.start <= limits.end]
-
-    zone, source = camera.timezone, camera.time_format
+    source = camera.time_format
     if source == "arrival":
         return Claim(None)
-    read = _name_spans(path, zone, source)
-    named = within(read)
-    if isinstance(source, TimeFormat) and named and source.has_time_of_day:
+    every_reading = _name_spans(path, camera.timezone, source)
+    named = _within(every_reading, plausible)
+    if isinstance(source, TimeFormat) and source.has_time_of_day and named:
         return _choose(named, mtime)
-    exif = _exif_spans(data, zone)
-    # An EXIF time in the future is of no use, but it still shows that one of the camera's clocks is wrong.
-    if named and (running := within(exif, Span(plausible.start, math.inf))):
-        claim = _compare(named, running, mtime)
-        if claim.taken is None or plausible.distance(claim.taken) == 0:
-            return claim
-    if usable := within(exif):
-        claim = _choose(usable, mtime)
-    elif source == "exif":
-        claim = Claim(None, _NO_EXIF)
-    else:
-        claim = _choose(named or within(folder_days(path, zone)) or [ANY_TIME], mtime)
-    return claim._replace(doubt=_NO_MATCH) if isinstance(source, TimeFormat) and not read else claim
+    claim = _with_exif(named, _exif_spans(data, camera.timezone), mtime, plausible)
+    if source == "exif":
+        return claim or Claim(None, _NO_EXIF)
+    claim = claim or _choose(named or _within(folder_days(path, camera.timezone), plausible) or [ANY_TIME], mtime)
+    if source and not every_reading:
+        return claim._replace(doubt=_NO_MATCH)
+    if claim == Claim(None) and not every_reading and _names_another_hour(path, camera.timezone, mtime):
+        return Claim(None, _NO_DATE)
+    return claim
 
 
 def time_in_name(path: str, zone: tzinfo, source: TimeSource | None = None) -> float | None:
@@ -121,6 +125,28 @@ def _exif_spans(data: bytes, zone: tzinfo) -> list[Span]:
     return []
 
 
+def _within(spans: list[Span], limits: Span) -> list[Span]:
+    return [span for span in spans if span.end >= limits.start and span.start <= limits.end]
+
+
+def _with_exif(named: list[Span], exif: list[Span], mtime: float, plausible: Span) -> Claim | None:
+    """None if EXIF adds nothing to the name."""
+    # An EXIF time in the future is of no use, but it still shows that one of the camera's clocks is wrong.
+    if named and (since_reset := _within(exif, Span(plausible.start, math.inf))):
+        claim = _compare(named, since_reset, mtime)
+        if claim.taken is None or plausible.distance(claim.taken) == 0:
+            return claim
+    usable = _within(exif, plausible)
+    return _choose(usable, mtime) if usable else None
+
+
+def _names_another_hour(path: str, zone: tzinfo, mtime: float) -> bool:
+    """Whether a name with no date shows that the picture was not taken when it arrived."""
+    day = datetime.fromtimestamp(min(max(mtime, EARLIEST), _LAST_MTIME), zone).date()
+    times = [datetime.combine(day, clock, clock.tzinfo or zone).timestamp() for clock in times_of_day(path)]
+    return bool(times) and all(abs(math.remainder(taken - mtime, DAY)) > _AGREE_SECONDS for taken in times)
+
+
 def _choose(spans: list[Span], mtime: float) -> Claim:
     """The one time that the readings agree on, or that a prompt arrival confirms. Otherwise the likeliest."""
     times = [span.start for span in spans if span.is_instant]
@@ -129,7 +155,7 @@ def _choose(spans: list[Span], mtime: float) -> Claim:
         return Claim(None, None if on_the_day else _OTHER_DAY)
     spread = max(times) - min(times)
     if len(times) == len(spans) and spread <= AHEAD_SECONDS:
-        return Claim(times[0])
+        return Claim(min(times))
     nearest = min(times, key=lambda taken: abs(mtime - taken))
     if abs(mtime - nearest) <= _AGREE_SECONDS:
         return Claim(nearest)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from edge.capture.current import current_shot
 from edge.capture.decode import encode_jpeg
-from edge.capture.timestamps import EARLIEST, claimed_time
+from edge.capture.timestamps import EARLIEST, FileShot, claimed_time
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
 from edge.measure.coverage import recognised_share
@@ -108,7 +108,9 @@ def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: 
     if shot is None:
         yield Finding("warn", "camera", f"{camera.source_name} holds no pictures yet; make the camera upload one")
         return
-    if shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
+    if isinstance(shot, FileShot) and shot.time_doubt:
+        yield Finding("warn", "time", f"time_sure is false, because {shot.time_doubt}")
+    elif shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
         yield _upload_time(camera, shot.file, shot.data, path.stat().st_mtime)
     yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
 
@@ -124,9 +126,7 @@ def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterato
 
 
 def _upload_time(camera: CameraConfig, path: str, data: bytes, arrived: float) -> Finding:
-    claimed, doubt = claimed_time(camera, path, data, arrived)
-    if doubt:
-        return Finding("warn", "time", f"time_sure is false, because {doubt}")
+    claimed = claimed_time(camera, path, data, arrived).taken
     if claimed is None:
         return Finding("warn", "time", "uploads have no time in their names or EXIF, so arrival time is used")
     if claimed < EARLIEST:

@@ -58,6 +58,8 @@ def with_exif(time, offset=None):
         ("2024-05-06 12.08.09 AM.jpg", "2024-05-05T17:08:09"),
         ("2024-05-06 12.08.09 PM.jpg", "2024-05-06T05:08:09"),
         ("Screenshot 2024-05-06 at 7.08.09\u202fPM.png", "2024-05-06T12:08:09"),
+        ("2024-05-06 오후 7.08.09.jpg", "2024-05-06T12:08:09"),
+        ("20240506_PM_070809.jpg", "2024-05-06T12:08:09"),
         ("20240506_070809pm.jpg", "2024-05-06T12:08:09"),
         ("20240506_070809_pm10.jpg", "2024-05-06T00:08:09"),
         ("20000101_000512.jpg", ARRIVAL),
@@ -65,6 +67,7 @@ def with_exif(time, offset=None):
         ("20241399_000512.jpg", ARRIVAL),
         ("SN_1504012345_0007.jpg", ARRIVAL),
         ("IMG_20270104_0099.jpg", ARRIVAL),
+        ("snap_18-59-30.jpg", ARRIVAL),
         ("snapshot.jpg", ARRIVAL),
     ],
 )
@@ -103,6 +106,8 @@ def test_time_from_a_name(path, expected):
         "2026-12-21T03:20:30-07:00.jpg",
         "2026-12-21T03:20:30.123-07.jpg",
         "2026-12-21T03-20-30-07-00.jpg",
+        "2026-12-21 03:20:30 -0700.jpg",
+        "ch1_20261221102030_20261221102530.jpg",
         "20261221T065030-0330.jpg",
         "2026-12-21 03.20.30 GMT-7.jpg",
         "2026-12-21_17-20-30+07.jpg",
@@ -128,6 +133,8 @@ def test_cameras_write_one_time_in_many_ways(path):
         "IMG_202612210007.jpg",
         "IMG_20261221_01_07.jpg",
         "2026122110.jpg",
+        "10.20.30[R][0@0][0].jpg",
+        "Mon Dec 21 10:20:30 2026.jpg",
         "IMG-20261221-WA0007.jpg",
         "104512_20261221_0007.jpg",
         "2026-12-21/0012.jpg",
@@ -239,3 +246,8 @@ def test_doubt_reaches_the_log_health_and_check(site, broker):
     assert subscriber.wait("reading")[0]["time_sure"] is False
     assert "time_format" in json.dumps(subscriber.wait("health"))
     assert "time_format" in site.run("check").stdout
+
+
+def test_check_doubts_only_what_the_daemon_doubts(site):
+    site.upload("20261221_102030.jpg", with_exif("2000:01:01 00:05:00"))
+    assert "time_format" not in site.run("check", ok=None).stdout
