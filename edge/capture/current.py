@@ -12,7 +12,8 @@ from edge.system.clock import Clock
 
 def current_shot(site: str, camera: CameraConfig) -> Shot | None:
     """A fresh capture, or the newest upload that is whole. None for an empty drop folder."""
-    clock, folder = Clock(), camera.drop_folder
+    clock = Clock()
+    folder = camera.drop_folder
     if not folder:
         return LiveCamera(camera, clock.now).capture()
     now = clock.now()

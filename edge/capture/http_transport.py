@@ -100,6 +100,8 @@ class _HeaderReader(io.BufferedReader):
 
 
 class _LenientResponse(http.client.HTTPResponse):
+    """Reads its headers through `_HeaderReader`."""
+
     def begin(self) -> None:
         reader = self.fp = _HeaderReader(self.fp.detach())
         super().begin()

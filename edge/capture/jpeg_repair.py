@@ -61,7 +61,8 @@ def _tidy_header(segment: Segment, data: bytes, *, sequential: bool) -> bytes:
 def _whole_scan(before: bytes, scan: bytes, *, sequential: bool) -> bytes:
     """`before` is all of the picture that leads up to this scan."""
     pieces = RESTART.split(scan, _MAX_RUNS)
-    runs, markers = pieces[::2], pieces[1::2]
+    runs = pieces[::2]
+    markers = pieces[1::2]
     if not sequential or not markers:
         return _whole_run(before, scan)
     if any(marker[0] % 8 != number % 8 for number, marker in enumerate(markers)):

@@ -88,7 +88,8 @@ class RefreshDecoder:
             _paint(over_dark, _DARK)
             _paint(over_light, _LIGHT)
             return None
-        before, self._unknown = self._unknown, _unknown_share(over_dark, over_light)
+        before = self._unknown
+        self._unknown = _unknown_share(over_dark, over_light)
         if before - self._unknown > _LARGEST_STRIP and over_dark.pict_type != PictureType.I:
             self._forget_picture()
             return None

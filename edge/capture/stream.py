@@ -1,6 +1,7 @@
 """The first whole frame of a live stream, as a lossless picture for the one decoder."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import cast
@@ -21,7 +22,9 @@ _NO_COLOUR_IS_THIS_LOW = 16
 """In both chroma planes at once. The purest green is at 44 and 21."""
 
 
-def first_whole_frame(container: InputContainer, after_seconds: float = 0, losses: Callable[[], int] = int) -> bytes:
+def first_whole_frame(
+    container: InputContainer, after_seconds: float = 0, losses: Callable[[], int] = lambda: 0
+) -> bytes:
     """A key frame, or one that is proved whole: decoding from between key frames can give grey with no error.
 
     `losses` counts the gaps that the network has left in the stream so far.
@@ -30,11 +33,11 @@ def first_whole_frame(container: InputContainer, after_seconds: float = 0, losse
     ready = time.monotonic() + after_seconds
     refresh = RefreshDecoder(partial(_new_decoder, stream)) if stream.codec_context.name in _SLICED_CODECS else None
     pieces: list[bytes] = []
-    counts = [0, 0]
+    recent_losses = deque([0, 0], maxlen=2)
     for packet in container.demux(stream):
         # A packet is handed over once the next has begun, so a new gap may be in either.
-        lost = packet.is_corrupt or losses() > counts[0]
-        counts = [counts[1], losses()]
+        lost = packet.is_corrupt or losses() > recent_losses[0]
+        recent_losses.append(losses())
         if lost or time.monotonic() < ready:
             pieces.clear()
             if refresh:

@@ -12,8 +12,9 @@ from av.video import VideoFrame, VideoStream
 from edge.capture.limits import Unreachable
 from edge.capture.stream import as_ppm, video_stream
 
-_MOST_PACKETS = 1000
+_MAX_PACKETS = 1000
 _ROUNDING = 1e-6
+_USUAL_FRAME_RATE = 25
 
 
 def video_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
@@ -39,10 +40,13 @@ def video_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
 def _decoded(
     container: InputContainer, stream: VideoStream, is_due: Callable[[float], bool]
 ) -> Iterator[tuple[float, VideoFrame | None]]:
-    start, count, damaged, unit = None, 0, True, float(stream.time_base or 0)
-    for packets, last_pts in _stretches(container, stream):
+    tick_seconds = float(stream.time_base or 0)
+    start = None
+    count = 0
+    damaged = True  # Until the first key frame.
+    for packets, last_pts in _packet_groups(container, stream):
         for packet in packets:
-            if start is not None and unit and not is_due(last_pts * unit - start):
+            if start is not None and tick_seconds and not is_due(last_pts * tick_seconds - start):
                 stream.codec_context.flush_buffers()  # Nothing more is wanted before the next key frame.
                 break
             # Every frame builds on the one before, so damage lasts until the next key frame.
@@ -51,15 +55,21 @@ def _decoded(
             try:
                 frames = list(stream.codec_context.decode(packet))
             except av.FFmpegError:
-                frames, damaged = [None], True
+                frames = [None]
+                damaged = True
             for frame in frames:
                 pts = frame.pts if frame else packet.pts
-                seconds = pts * unit if pts is not None and unit else float(count / (stream.guessed_rate or 25))
-                start, count = seconds if start is None else start, count + 1
+                if pts is not None and tick_seconds:
+                    seconds = pts * tick_seconds
+                else:
+                    seconds = float(count / (stream.guessed_rate or _USUAL_FRAME_RATE))
+                if start is None:
+                    start = seconds
+                count += 1
                 yield max(0.0, seconds - start), None if damaged or not frame or frame.is_corrupt else frame
 
 
-def _stretches(container: InputContainer, stream: VideoStream) -> Iterator[tuple[list[Any], float]]:
+def _packet_groups(container: InputContainer, stream: VideoStream) -> Iterator[tuple[list[Any], float]]:
     """Packets up to a point from which decoding can start afresh, and their latest time. Infinite if unknown."""
     packets: list[Any] = []
     key = None  # The place of a key frame, until the next packet shows whether frames look back past it.
@@ -69,7 +79,7 @@ def _stretches(container: InputContainer, stream: VideoStream) -> Iterator[tuple
                 yield packets[:key], max(math.inf if own.pts is None else own.pts for own in packets[:key])
                 del packets[:key]
             key = None
-        if len(packets) >= _MOST_PACKETS:
+        if len(packets) >= _MAX_PACKETS:
             yield packets, math.inf
             packets = []
         if packets and packet.is_keyframe and packet.pts is not None:

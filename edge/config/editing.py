@@ -45,7 +45,8 @@ def save_camera(path: Path, name: str, changes: dict[str, Any]) -> None:
 
 
 def _edited(text: str, name: str, changes: dict[str, Any]) -> str:
-    document, expected = tomlkit.parse(text), parse_toml(text)
+    document = tomlkit.parse(text)
+    expected = parse_toml(text)
     index = next((n for n, camera in enumerate(expected["camera"]) if camera["name"] == name), None)
     if index is None:
         raise UserError(f"{name} is no longer in the config file")
@@ -57,7 +58,8 @@ def _edited(text: str, name: str, changes: dict[str, Any]) -> str:
                 table.pop(key, None)
                 camera.pop(key, None)
             elif value != camera.get(key):
-                table[key], camera[key] = _item(value), value
+                table[key] = _item(value)
+                camera[key] = value
         # A replaced list takes the comments inside it along, so they move to the end of the camera's keys.
         for comment in (_comments(text) - _comments(tomlkit.dumps(document))).elements():
             if isinstance(table, Table):

@@ -12,28 +12,33 @@ log = logging.getLogger(__name__)
 
 
 class WatchedConfig:
+    """Reads the file again when it changes. If it no longer loads, the old config stays, with a `warning`."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path.absolute(), threading.Lock()
-        self._signature, self._config = signature(path), load_config(path)
+        self.path = path.absolute()
+        self._lock = threading.Lock()
+        self._signature = signature(path)
+        self._config = load_config(path)
         self.warning: str | None = None
 
     def current(self) -> Config:
         """The config as it was at start, with each camera's VIEW_KEYS as the file has them now."""
         with self._lock:
-            if (now := signature(self.path)) != self._signature:
-                self._signature, self.warning = now, None
+            if (latest := signature(self.path)) != self._signature:
+                self._signature = latest
+                self.warning = None
                 try:
                     saved = {camera.name: camera for camera in load_config(self.path).cameras}
                 except UserError as error:
                     self.warning = f"keeping the old config, because of {error}"
                     log.warning(self.warning)
                 else:
-                    cameras = tuple(_redrawn(own, saved.get(own.name, own)) for own in self._config.cameras)
+                    cameras = tuple(_with_saved_view(own, saved.get(own.name, own)) for own in self._config.cameras)
                     self._config = self._config.model_copy(update={"cameras": cameras})
             return self._config
 
 
-def _redrawn(camera: CameraConfig, saved: CameraConfig) -> CameraConfig:
+def _with_saved_view(camera: CameraConfig, saved: CameraConfig) -> CameraConfig:
     return CameraConfig.model_construct(
         **{key: getattr(saved if key in VIEW_KEYS else camera, key) for key in CameraConfig.model_fields}
     )

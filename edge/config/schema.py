@@ -34,7 +34,7 @@ from edge.measure.geometry import DEFAULT_REACH, BarrierRule, Geometry, Point, P
 from edge.reading import NAME
 
 MAX_CONFIG_BYTES = 1_000_000
-_LEAST_PASSWORD = 8
+_MIN_PASSWORD_LENGTH = 8
 VIEW_KEYS = ("roi", "barrier", "upstream", "barrier_rule", "barrier_reach", "ground_points", "full_at")
 """A running daemon takes up changes to these. All other keys are read at start."""
 
@@ -129,6 +129,8 @@ def _read_password(path: Path) -> str:
 
 
 class Section(BaseModel):
+    """A TOML table. It refuses unknown keys, and suggests the nearest known one."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
@@ -145,13 +147,16 @@ class Section(BaseModel):
 
 
 class Login(Section):
+    """The keys that a camera and the broker share."""
+
     username: str | None = None
     password_file: SecretPath | None = None
     ca_file: SecretPath | None = None
 
     def log_in(self, address: Address) -> Address:
         """The address with this section's credentials, which win over any in the URL."""
-        username, password = self.username or address.username, address.password
+        username = self.username or address.username
+        password = address.password
         if self.password_file:
             if not username:
                 raise UserError(f"password_file for {address} needs a username beside it")
@@ -160,6 +165,8 @@ class Login(Section):
 
 
 class ModelConfig(Section):
+    """`[model]`, or a camera's own `model`."""
+
     path: FilePath | None = None
     device: Device = "auto"
     variant: Literal["auto", "fp32", "fp16", "int8"] = "auto"
@@ -167,6 +174,8 @@ class ModelConfig(Section):
 
 
 class MqttConfig(Login):
+    """`[mqtt]`: the broker, and what is sent to it."""
+
     url: Annotated[Address, PlainValidator(lambda url: Address.parse(url, ("mqtt", "mqtts", "ws", "wss")))]
     cert_file: SecretPath | None = None
     key_file: SecretPath | None = None
@@ -189,11 +198,15 @@ class MqttConfig(Login):
 
 
 class StorageConfig(Section):
+    """`[storage]`: how long pictures are kept."""
+
     keep_pictures: Seconds = 30 * DAY
     min_free: Annotated[int, BeforeValidator(parse_size)] = 500 * 10**6
 
 
 class DashboardConfig(Section):
+    """`[dashboard]`: where it listens, and its password."""
+
     listen: Annotated[Endpoint | None, PlainValidator(Endpoint.parse)] = Endpoint("127.0.0.1", 8080)
     password_file: SecretPath | None = None
 
@@ -205,12 +218,14 @@ class DashboardConfig(Section):
 
     def password(self) -> str | None:
         password = _read_password(self.password_file) if self.password_file else None
-        if password is not None and len(password) < _LEAST_PASSWORD:
-            raise UserError(f"the dashboard's password needs {_LEAST_PASSWORD} characters or more")
+        if password is not None and len(password) < _MIN_PASSWORD_LENGTH:
+            raise UserError(f"the dashboard's password needs {_MIN_PASSWORD_LENGTH} characters or more")
         return password
 
 
 class LevelConfig(Section):
+    """A camera's `level`: the gauge that corrects its square metres. Heights are in metres."""
+
     topic: Annotated[str, AfterValidator(_plain_topic)]
     camera_height: float = Field(gt=0)
     at_survey: float = 0.0
@@ -218,11 +233,15 @@ class LevelConfig(Section):
 
 
 class GroundPoint(Section):
+    """One place on the water, in the picture and in metres."""
+
     image: ImagePoint
     metres: tuple[float, float]
 
 
 class CameraConfig(Login):
+    """One `[[camera]]`: its source, its schedule, and what to measure in its view."""
+
     name: Name
     source: Annotated[Address | Path, PlainValidator(_source)]
     every: Seconds = 900.0
@@ -248,7 +267,7 @@ class CameraConfig(Login):
 
     @field_validator("every", "timeout")
     @classmethod
-    def _second_to_day(cls, seconds: float) -> float:
+    def _between_a_second_and_a_day(cls, seconds: float) -> float:
         if not 1 <= seconds <= DAY:
             raise ValueError('use a time from "1s" to "1d"')
         return seconds
@@ -290,6 +309,8 @@ class CameraConfig(Login):
 
 
 class Config(Section):
+    """The whole file: one site and its cameras."""
+
     site: Name
     data_dir: FilePath = Field("data", validate_default=True)
     model: ModelConfig = ModelConfig.model_construct()

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from datetime import time
 
-HOUR, DAY = 3600.0, 86400.0
+HOUR = 3600.0
+DAY = 86400.0
 _SECONDS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
 _BYTES = {"MB": 10**6, "GB": 10**9}
 _NUMBER = r"\d{1,9}(?:\.\d{1,9})?"
@@ -40,10 +41,10 @@ class Hours:
         match = re.fullmatch(rf"{clock} ?- ?{clock}", text.strip()) if isinstance(text, str) else None
         if not match:
             raise ValueError('write the first and last time of day, such as "06:00-19:00"')
-        h0, m0, h1, m1 = map(int, match.groups())
-        if (h0, m0) == (h1, m1):
+        start_hour, start_minute, end_hour, end_minute = map(int, match.groups())
+        if (start_hour, start_minute) == (end_hour, end_minute):
             raise ValueError("the two times are equal; leave the key out to capture all day")
-        return cls(time(h0 % 24, m0), time(h1, m1) if h1 < 24 else time.max)
+        return cls(time(start_hour % 24, start_minute), time(end_hour, end_minute) if end_hour < 24 else time.max)
 
     def __contains__(self, moment: time) -> bool:
         if self.start < self.end:

@@ -47,6 +47,7 @@ def _ask_for_time(done: threading.Event) -> None:
     limit = time.monotonic() + _LONGEST_WORK_SECONDS
     used = time.process_time()
     while not done.wait(interval) and time.monotonic() < limit:
-        before, used = used, time.process_time()
+        before = used
+        used = time.process_time()
         if used - before >= _LEAST_BUSY_SHARE * interval:
             send(f"EXTEND_TIMEOUT_USEC={_EXTENSION_USEC}", "WATCHDOG=1")
