@@ -13,8 +13,8 @@ from edge.capture.tls import connect_tls
 
 _CHUNK_BYTES = 1 << 16
 _ERROR_PAGE_SECONDS = 1.0
-_SOUND_LINE = re.compile(rb"HTTP/|[\w-]+:|\r?\n|\Z")
-"""The status line, a header with a name, or the end of the headers."""
+_SOUND_LINE = re.compile(rb"[\w-]+:|[ \t]+\S|\r?\n|\Z")
+"""A header with a name, its continuation, or the end of the headers."""
 
 
 class Body:
@@ -90,12 +90,13 @@ class CameraTransport(httpx2.BaseTransport):
 class _HeaderReader(io.BufferedReader):
     """Leaves out the lines that are no header, at which the standard parser would stop."""
 
-    in_headers = True
+    in_headers = False
 
     def readline(self, size: int | None = -1, /) -> bytes:
         line = super().readline(size)
         while self.in_headers and not _SOUND_LINE.match(line := re.sub(rb"^([\w-]+) +:", rb"\1:", line)):
             line = super().readline(size)
+        self.in_headers = bool(line.strip()) if self.in_headers else line.startswith(b"HTTP/")
         return line
 
 
@@ -103,9 +104,8 @@ class _LenientResponse(http.client.HTTPResponse):
     """Reads its headers through `_HeaderReader`."""
 
     def begin(self) -> None:
-        reader = self.fp = _HeaderReader(self.fp.detach())
+        self.fp = _HeaderReader(self.fp.detach())
         super().begin()
-        reader.in_headers = False
 
 
 def _as_bytes(headers: httpx2.Headers) -> dict[str, bytes]:

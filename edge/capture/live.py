@@ -68,7 +68,8 @@ class LiveCamera:
         with ExitStack() as turn:
             try:
                 self._await_answer()
-                turn.enter_context(self._slots.turn(self._stopped, failing=self._timed_out))
+                failing = self._timed_out and self._slots.contended
+                turn.enter_context(self._slots.turn(self._stopped, failing=failing))
                 data = self._slots.readers.submit(self._grab, self._request()).result()
                 shot = Shot.live(self._now(), data)
             except (Unreachable, UserError, OSError) as error:

@@ -6,7 +6,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from edge.capture.limits import PORTS
 from edge.config.addresses import Address
@@ -52,5 +52,6 @@ def await_answer(address: Address, seconds: float) -> None:
     with socket.create_connection((address.host, address.port or PORTS[address.scheme]), seconds) as connection:
         if address.scheme == "rtsp":
             connection.settimeout(max(deadline - time.monotonic(), _POLL_SECONDS))
-            connection.sendall(f"OPTIONS {address.url()} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
-            connection.recv(1 << 12)
+            with suppress(ConnectionError):  # Hanging up is a sign of life too.
+                connection.sendall(f"OPTIONS {address.url()} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
+                connection.recv(1 << 12)

@@ -94,6 +94,11 @@ def test_a_picture_that_breaks_off_is_corrupt(site):
         assert read(site, f"http://{address}/").status == "corrupt"
 
 
+def test_a_server_that_is_no_web_server_is_reported_at_once():
+    with pytest.raises(Unreachable, match="made no sense"):
+        fetch([b"RTSP/1.0 400 Bad Request\r\n"])
+
+
 def test_a_digest_challenge_is_answered_on_its_own_connection():
     challenged = set()
 
@@ -101,7 +106,7 @@ def test_a_digest_challenge_is_answered_on_its_own_connection():
         if "Authorization: Digest" in request and write in challenged:
             return write(still(NOW))
         challenged.add(write)
-        challenge = b'junk\r\nWWW-Authenticate: Digest realm="a", nonce="b"\r\n'
+        challenge = b'junk\r\nWWW-Authenticate: Digest realm="a",\r\n  nonce="b"\r\n'
         return write(b"HTTP/1.1 401 Unauthorized\r\n" + challenge + LENGTH % 2 + b"\r\nno")
 
     with scripted_server(answer) as address:
