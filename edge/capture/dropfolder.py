@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
 from edge.capture.arrival import with_timing
+from edge.capture.copies import Copies
 from edge.capture.decode import read_picture
 from edge.capture.files import natural_order, walk
 from edge.capture.shot import Shot, printable
@@ -26,6 +27,10 @@ class Upload:
     state: Literal["growing", "stalled", "stored"]
     since: float
     """When it entered this state. For a stored one that is steady time, or 0 if the clock was unsure."""
+
+
+Record = Callable[[Shot, Upload | None], bool]
+"""Says whether it made a reading of the shot."""
 
 
 class KnownFolder(NamedTuple):
@@ -66,12 +71,12 @@ class DropFolder:
         self._time_doubt: str | None = None
         self.warning: str | None = None
 
-    def poll(self, record: Callable[[Shot, Upload | None], bool]) -> None:
-        """Hand over each finished upload, oldest first. `record` says whether it made a reading of it."""
+    def poll(self, record: Record) -> None:
+        """Hand over each new upload, oldest first. One that does not decode yet is left to finish."""
         now = self._now()
         denied: list[str] = []
         try:
-            finished = self._scan(now, denied)
+            waiting = self._scan(now, denied)
         except OSError as error:
             record(Shot.live(now, failure=unreadable_folder(self._camera, error)), None)
             return
@@ -81,19 +86,17 @@ class DropFolder:
             )
             self._accept_emptying()
             return
-        for upload in sorted(finished, key=self._arrival_order):
+        copies = Copies(self._camera, self._stored_like(waiting))
+        for upload in sorted(waiting, key=self._arrival_order):
             try:
-                shot = self._read(upload)
+                version = self._read(upload)
             except FileNotFoundError:
                 continue
             except OSError:
                 denied.append(upload.path)
                 continue
-            stored = replace(upload, state="stored", since=self._now().steady or 0)
-            if shot and record(shot, stored):
-                self._known[upload.path] = stored
-            elif shot:
-                self._note([replace(upload, state="stalled")], [])
+            if version:
+                self._hand_over(*version, record, copies)
         name = self._camera.name
         self.warning = f"{name}: cannot read or delete the upload {printable(denied[0])}" if denied else None
         if self._time_doubt and not denied:
@@ -101,26 +104,23 @@ class DropFolder:
         self._last_poll = now
 
     def _scan(self, now: Moment, denied: list[str]) -> list[Upload]:
-        """Look at names, sizes and times alone: no file is opened."""
-        finished: list[Upload] = []
-        changed: list[Upload] = []
-        present = set()
-        files = list(walk(self._folder, denied=denied))
+        """The files to try. It looks at names, sizes and times alone: no file is opened."""
+        files = dict(walk(self._folder, denied=denied))
         self._recognise_folder(is_empty=not files and not denied)
-        for path, status in files:
-            upload, age = self._known.get(path), now.wall - status.st_mtime
+        # Forgetting costs one more read if the file comes back, and its `id` then shows it to be a repeat.
+        gone = [path for path in self._known if path not in files]
+        waiting = []
+        for path, status in files.items():
+            upload = self._known.get(path)
             if not upload or (upload.size, upload.mtime_ns) != (status.st_size, status.st_mtime_ns):
-                upload = Upload(path, status.st_size, status.st_mtime_ns, "growing", now.wall)
-                (finished if age > SETTLED_SECONDS else changed).append(upload)
+                waiting.append(Upload(path, status.st_size, status.st_mtime_ns, "growing", now.wall))
             elif upload.state == "stored":
                 if self._expired(upload, now) and self._delete(path, denied):
-                    continue
+                    gone.append(path)
             elif upload.state == "growing" or _given_up(upload, now):
-                finished.append(upload)
-            present.add(path)
-        # Forgetting costs one more read if the file comes back, and its `id` then shows it to be a repeat.
-        self._note(changed, [path for path in self._known if path not in present])
-        return finished
+                waiting.append(upload)
+        self._note([], gone)
+        return waiting
 
     def _recognise_folder(self, *, is_empty: bool) -> None:
         """A mount that has gone leaves an empty folder, which would pass for a camera with nothing new."""
@@ -142,15 +142,27 @@ class DropFolder:
         self._ledger.note_folder(self._camera.name, folder)
         self._known_folder = folder
 
-    def _read(self, upload: Upload) -> Shot | None:
-        path, now = self._folder / upload.path, self._now()
-        data, status = read_picture(path), path.stat()
-        if (status.st_size, status.st_mtime_ns) != (upload.size, upload.mtime_ns):
+    def _read(self, listed: Upload) -> tuple[Upload, Shot] | None:
+        """The file as it is now, which may be newer than the listing. None if it is being written this instant."""
+        path = self._folder / listed.path
+        before, data, status = path.stat(), read_picture(path), path.stat()
+        if (before.st_size, before.st_mtime_ns) != (status.st_size, status.st_mtime_ns):
             return None
+        upload, now = replace(listed, size=status.st_size, mtime_ns=status.st_mtime_ns), self._now()
         shot = date_file(self._site, self._camera, upload.path, data, status.st_mtime, now)
         shot = with_timing(shot, status.st_mtime, now, self._last_poll)
         self._time_doubt = shot.time_doubt
-        return replace(shot, may_grow=not _given_up(upload, now))
+        return upload, replace(shot, may_grow=not _given_up(upload, now))
+
+    def _hand_over(self, upload: Upload, shot: Shot, record: Record, copies: Copies) -> None:
+        stored = replace(upload, state="stored", since=self._now().steady or 0)
+        if copies.is_copy(upload.path, shot.data):
+            self._note([stored], [])
+        elif record(shot, stored):
+            self._known[upload.path] = stored
+            copies.add(stored.path, stored.size)
+        else:
+            self._note([replace(upload, state="stalled")], [])
 
     def _note(self, changed: list[Upload], gone: list[str]) -> None:
         if changed or gone:
@@ -158,6 +170,12 @@ class DropFolder:
         self._known.update((upload.path, upload) for upload in changed)
         for path in gone:
             del self._known[path]
+
+    def _stored_like(self, waiting: list[Upload]) -> list[tuple[str, int]]:
+        """The path and size of each stored upload that has the size of a waiting one, oldest first."""
+        sizes = {upload.size for upload in waiting}
+        alike = [upload for upload in self._known.values() if upload.size in sizes and upload.state == "stored"]
+        return [(upload.path, upload.size) for upload in sorted(alike, key=lambda upload: upload.mtime_ns)]
 
     def _arrival_order(self, upload: Upload) -> tuple[float, list[str]]:
         named = time_in_name(upload.path, self._camera.timezone, self._camera.time_format)
@@ -174,6 +192,8 @@ class DropFolder:
         return now.steady - upload.since >= keep
 
     def _delete(self, path: str, denied: list[str]) -> bool:
+        if not (self._folder / path).parent.resolve().is_relative_to(self._folder.resolve()):
+            return False  # It was reached through a link, and may be someone else's.
         try:
             (self._folder / path).unlink(missing_ok=True)
         except OSError:
