@@ -26,7 +26,7 @@ def backup(config_path: Path, path: Path | None, output: Path | None) -> None:
     if target.exists():
         raise UserError(f"{target} already exists; name another file")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with read_only(load_config(config_path).data_dir) as db, replacing(target) as scratch:
+    with read_only(load_config(config_path).data_dir) as db, replacing(target, scratch_name="unfinished") as scratch:
         copy = sqlite3.connect(scratch)
         try:
             db.connection.driver_connection.backup(copy)  # type: ignore[union-attr]

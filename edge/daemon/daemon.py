@@ -15,9 +15,10 @@ from edge.capture.shot import Shot
 from edge.checks.memory import CheckerMemory
 from edge.config.capture_times import due_now
 from edge.config.reloading import WatchedConfig
-from edge.config.schema import CameraConfig
+from edge.config.schema import CameraConfig, Config
 from edge.daemon.recorder import Recorder
 from edge.daemon.reviewer import Reviewer
+from edge.errors import UserError
 from edge.model_cache import ModelCache
 from edge.pipeline import Pipeline
 from edge.publish.connection import Broker
@@ -55,7 +56,8 @@ class Daemon:
         broker = Broker(config.mqtt) if config.mqtt else None
         self._store = store = Store(config.data_dir, config.site, config.storage)
         models = ModelCache(config, cache=config.data_dir / "cache")
-        self._pipeline = Pipeline(config, memory=CheckerMemory(config.data_dir, keep=True), models=models)
+        self._pipeline = Pipeline(config, (), CheckerMemory(config.data_dir, keep=True), models)
+        _load_models(config, models)
         self._reviewer = reviewer = Reviewer(watched, store, self._wake_publisher)
         self._publisher = Publisher(watched, broker, store, self.health, reviewer.date_readings) if broker else None
         self._recorder = Recorder(self._pipeline, store, reviewer.with_reading, self._wake_publisher)
@@ -187,3 +189,19 @@ class Daemon:
             self._publisher.stop()
         if idle:
             self._store.close()
+
+
+def _load_models(config: Config, models: ModelCache) -> None:
+    """A damaged file stops nothing: pictures are kept, each reading says why, and a good copy is taken up.
+
+    Raises UserError for a wrong path or a missing GPU, which the config must fix before any upload is used up.
+    """
+    for camera in config.cameras:
+        choice = config.model_for(camera)
+        try:
+            if not config.lacking(camera):
+                models.model(camera)
+        except UserError as error:
+            if not (choice.path and choice.path.is_file()) or choice.device not in ("auto", "cpu"):
+                raise
+            log.error("%s: %s", camera.name, error)

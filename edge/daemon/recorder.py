@@ -5,14 +5,16 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from edge.capture.dropfolder import Upload
 from edge.capture.shot import Shot, file_id
 from edge.config.schema import CameraConfig
-from edge.pipeline import Pipeline
+from edge.daemon.attempts import MOST_DEATHS, Attempts
+from edge.pipeline import Outcome, Pipeline
 from edge.reading import Reading
 from edge.store import levels
 from edge.store.journal import Extras
@@ -38,6 +40,7 @@ class Recorder:
         self._store = store
         self._review = review
         self._publish = publish
+        self._attempts = Attempts(store.data_dir)
         self._worker = ThreadPoolExecutor(1, "inference")
         self.held: deque[tuple[Reading, Extras]] = deque(maxlen=MAX_HELD)
         """Live readings that could not be stored yet. An upload needs no holding: its file stays."""
@@ -58,17 +61,26 @@ class Recorder:
     def _record(self, camera: CameraConfig, shot: Shot, upload: Upload | None) -> bool:
         if upload and self._is_repeat(camera, shot, upload):
             return True
-        outcome = self._pipeline.read(camera, shot, self._level(camera, shot))
-        if outcome.reading.status == "corrupt" and shot.may_grow:
-            return False
+        with self._attempts.of(camera.name, shot.id) if upload else nullcontext(0) as deaths:
+            outcome = self._skip(camera, shot) if deaths >= MOST_DEATHS else self._measure(camera, shot)
+            if outcome.reading.status == "corrupt" and shot.may_grow:
+                return False
+            extras = Extras(shot.timing, shot.moment, outcome.marks(), outcome.jpeg())
         try:
             self._store_held()
-            self._add(outcome.reading, Extras(shot.timing, shot.moment, outcome.marks(), outcome.jpeg()), upload)
+            self._add(outcome.reading, extras, upload)
         except StoreError:
             if not upload:
                 self.held.append((outcome.reading, Extras(shot.timing, shot.moment)))
             raise
         return True
+
+    def _measure(self, camera: CameraConfig, shot: Shot) -> Outcome:
+        return self._pipeline.read(camera, shot, self._level(camera, shot))
+
+    def _skip(self, camera: CameraConfig, shot: Shot) -> Outcome:
+        failure = f"the process died {MOST_DEATHS} times while it read this picture, so it is skipped"
+        return Outcome(replace(self._pipeline.read(camera, replace(shot, failure=failure)).reading, status="error"))
 
     def _is_repeat(self, camera: CameraConfig, shot: Shot, upload: Upload) -> bool:
         """What was measured under an earlier `site` shows that river, and not this one."""

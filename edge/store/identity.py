@@ -9,6 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from edge.store.database import DATABASE, recall, remember
 from edge.store.schema import cameras, readings
+from edge.system.files import overwrite
 
 HIGH_WATER = "high-water"
 """A file beside the database with its last row number. A database behind it is a restored copy."""
@@ -27,11 +28,7 @@ def identify(db: Connection, data_dir: Path, site: str) -> str:
 
 
 def mark_high_water(data_dir: Path, row: int) -> None:
-    # Overwritten in place, so that it needs no new space and a kill cannot leave it empty.
-    with suppress(OSError):
-        path = data_dir / HIGH_WATER
-        with path.open("r+" if path.exists() else "w") as file:
-            file.write(f"{row:<20}")
+    overwrite(data_dir / HIGH_WATER, str(row))
 
 
 def last_row(db: Connection) -> int:

@@ -13,7 +13,7 @@ from edge.capture.dropfolder import DropFolder
 from edge.reading import parse_time
 from edge.store.store import Store
 from tests.support.servers import wait_for
-from tests.support.site import COMMAND, river_jpeg
+from tests.support.site import COLOUR_MODEL, COMMAND, river_jpeg
 from tests.support.troubles import UNSYNCHRONISED, YEAR, FakeClock, Line, fill_disk
 
 
@@ -177,3 +177,45 @@ def test_it_connects_only_to_its_cameras_and_broker_and_shows_no_password_in_a_c
     reached = (ports["connect"] | ports["sendto"] | ports["sendmsg"]) - ports["getsockname"]  # paho wakes itself.
     assert reached == {str(camera.server_port), str(broker.port)}
     assert ("edge.capture.child" in calls, "s3cr" in calls) == (True, False)
+
+
+def test_with_a_model_that_is_cut_short_it_keeps_pictures_says_so_and_takes_up_a_good_copy(site, broker):
+    model, subscriber = site.folder / "river.onnx", broker.start().subscribe()
+    model.write_bytes(COLOUR_MODEL.read_bytes()[:900])
+    site.configure(model=model, mqtt={"url": broker.url}).upload_river(1)
+    site.start()
+    [reading] = subscriber.wait("reading")
+    assert (reading["status"], reading["coverage"]) == ("error", None)
+    assert "river.onnx" in reading["detail"]
+    assert wait_for(lambda: list(site.data.glob("pictures/north/*/*.jpg")))
+    model.write_bytes(COLOUR_MODEL.read_bytes())
+    site.upload_river(2)
+    assert subscriber.wait("reading", 2)[1]["status"] == "ok"
+
+
+def test_a_mistyped_model_path_uses_up_no_upload(site):
+    site.configure(model="nowhere.model").upload_river(1)
+    assert "nowhere.model" in site.once(ok=False).stderr
+    assert site.readings() == []
+
+
+def test_an_upload_that_kills_the_process_is_reported_and_the_rest_go_on(site):
+    sabotage = """
+import os, edge.pipeline as p
+real = p.Frame.parse
+p.Frame.parse = lambda data: os.abort() if data.endswith(b"poison") and hasattr(p, "armed") else real(data)
+read = p.Pipeline.read
+p.Pipeline.read = lambda *arguments: (setattr(p, "armed", 1), read(*arguments), delattr(p, "armed"))[1]
+"""
+    site.upload_river(1, 3)
+    site.upload("1750001800.jpg", river_jpeg(2) + b"poison")
+    assert [site.start("--once", command=patched(sabotage)).wait() for _ in range(4)] == [-6, -6, -6, 0]
+    assert [reading["status"] for reading in site.readings()] == ["ok", "error", "ok"]
+    assert "died 3 times" in site.readings()[1]["detail"]
+
+
+def test_a_backup_that_is_killed_leaves_no_file_of_its_name(site):
+    site.once()
+    die = patched("import os; os.fsync = lambda _: os.kill(os.getpid(), 9)")
+    assert site.start(site.folder / "backups/copy.db", verb="backup", command=die).wait() == -9
+    assert list((site.folder / "backups").rglob("*.db")) == []
