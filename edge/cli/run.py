@@ -36,7 +36,7 @@ def run(config_path: Path, once: bool, send_for: float, wait_for_link: float) ->
             from edge.web.box import BoxSource
             from edge.web.server import start_beside
 
-            start_beside(BoxSource(watched, daemon.health), dashboard)
+            start_beside(BoxSource(watched, daemon.health, daemon.held), dashboard)
         daemon.run()
     elif not daemon.run_once(wait_for_link, send_for):
         click.echo("Error: not everything was stored; uploads stay where they are", err=True)

@@ -25,6 +25,7 @@ from edge.publish.connection import Broker
 from edge.publish.payloads import Health
 from edge.publish.publisher import Publisher
 from edge.store import outbox
+from edge.store.held import HeldReadings
 from edge.store.pictures import free_bytes
 from edge.store.store import Store, StoreError
 from edge.system import notify
@@ -103,7 +104,7 @@ class Daemon:
             self._do_chores()
         finished = not self._stop.is_set()
         self._wind_down()
-        return finished and not self._unstored and not self._recorder.held
+        return finished and not self._unstored and not self._store.held.all
 
     def visit(self, camera: CameraConfig) -> None:
         """Capture from one camera, or take in its finished uploads."""
@@ -122,6 +123,10 @@ class Daemon:
             if self._unstored.get(camera.name) != str(error):
                 log.error("%s: cannot store: %s", camera.name, error, exc_info=not isinstance(error, StoreError))
             self._unstored[camera.name] = str(error)
+
+    @property
+    def held(self) -> HeldReadings:
+        return self._store.held
 
     def health(self) -> Health:
         backlog = None

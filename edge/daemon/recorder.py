@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
@@ -22,8 +21,6 @@ from edge.store.store import Store, StoreError
 
 log = logging.getLogger(__name__)
 
-MAX_HELD = 100_000
-
 
 class Recorder:
     """Measures each shot, and commits its reading together with the events that follow from it."""
@@ -42,8 +39,6 @@ class Recorder:
         self._publish = publish
         self._attempts = Attempts(store.data_dir)
         self._worker = ThreadPoolExecutor(1, "inference")
-        self.held: deque[tuple[Reading, Extras]] = deque(maxlen=MAX_HELD)
-        """Live readings that could not be stored yet. An upload needs no holding: its file stays."""
         self.busy_since: float | None = None
 
     def record(self, camera: CameraConfig, shot: Shot, upload: Upload | None = None) -> bool:
@@ -51,7 +46,7 @@ class Recorder:
         return self._worker.submit(self._timed, camera, shot, upload).result()
 
     def store_held(self) -> None:
-        if self.held:
+        if self._store.held.all:
             self._worker.submit(self._store_held).result()
 
     def finish(self, seconds: float) -> bool:
@@ -71,7 +66,8 @@ class Recorder:
             self._add(outcome.reading, extras, upload)
         except StoreError:
             if not upload:
-                self.held.append((outcome.reading, Extras(shot.timing, shot.moment)))
+                self._store.hold(outcome.reading, extras)
+                self._publish(camera.name)
             raise
         return True
 
@@ -101,9 +97,9 @@ class Recorder:
             self.busy_since = None
 
     def _store_held(self) -> None:
-        while self.held:
-            self._add(*self.held[0])
-            self.held.popleft()
+        while held := self._store.held.all:
+            self._add(held[0].reading, held[0].extras)
+            held.popleft()
 
     def _add(self, measured: Reading, extras: Extras, upload: Upload | None = None) -> None:
         if reading := self._store.add(measured, extras, upload, lambda db: self._review(db, measured.camera)):

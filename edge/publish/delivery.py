@@ -13,6 +13,7 @@ from edge.publish.connection import PACKET_TOO_LARGE, Ack, MqttConnection, MqttE
 from edge.publish.refusals import Refusals
 from edge.publish.topics import Topics
 from edge.store import outbox
+from edge.store.held import Held
 from edge.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,9 @@ class Message:
     topic: str
     payload: bytes
     row: int | None = None
-    """Its number in the outbox. Messages without one are retained, and only the newest matters."""
+    """Its number in the outbox."""
+    held: Held | None = None
+    """Set for a reading that is not stored yet. A message with neither is retained, and only the newest matters."""
 
     @property
     def size(self) -> int:
@@ -46,6 +49,8 @@ class _TopicQueue:
     messages: deque[Message] = field(default_factory=deque)
     offered: bytes | None = None
     fetched: int = 0
+    fetched_held: int = 0
+    """The last outbox number that was fetched, and the last `seq` of a held reading."""
     more_in_outbox: bool = False
     in_flight: int = 0
     last_turn: float = 0.0
@@ -100,7 +105,8 @@ class Delivery:
 
     def look_at_outbox(self) -> None:
         with self._outbox() as db:
-            for key in outbox.queues(db):
+            held = [outbox.Queue(self._topics.site, camera, "reading") for camera in self._store.held.cameras()]
+            for key in (*outbox.queues(db), *held):
                 topic = Topics(self._topics.prefix, key.site).of_camera(key.camera, key.leaf)
                 queue = self._queues.setdefault(topic, _TopicQueue(topic, key, bulky=key.leaf == "reading"))
                 queue.more_in_outbox = True
@@ -129,6 +135,8 @@ class Delivery:
                 queue.proven, queue.denial = True, None
             if queue.outbox_key and message.row is not None:
                 self._acknowledged.append((queue.outbox_key.leaf, message.row))
+            if message.held:
+                message.held.delivered = True
         elif ack.code == PACKET_TOO_LARGE:
             self._refusals.too_large(message.topic, message.size)
             self._oversized.add((message.topic, message.row))
@@ -163,6 +171,11 @@ class Delivery:
         queue.messages.extend(Message(queue.topic, payload.encode(), row) for row, payload in rows)
         queue.fetched = rows[-1][0] if rows else queue.fetched
         queue.more_in_outbox = len(rows) == _BATCH
+        if not queue.more_in_outbox and queue.outbox_key == (self._topics.site, queue.outbox_key.camera, "reading"):
+            for held in self._store.held.of_camera(queue.outbox_key.camera):
+                if not held.delivered and held.reading.seq > queue.fetched_held:
+                    queue.messages.append(Message(queue.topic, held.reading.to_json().encode(), held=held))
+                    queue.fetched_held = held.reading.seq
 
     def _send(self, queue: _TopicQueue, message: Message) -> None:
         if message.size > self._connection.max_packet or not self._refusals.allows(message.topic, message.size):
@@ -180,9 +193,10 @@ class Delivery:
         queue.denial = reason
         queue.proven = False
         queue.retry_at = time.monotonic() + RETRY_DENIED_SECONDS
-        if message.row is None:
+        if not queue.outbox_key:
             queue.messages = queue.messages or deque([message])
         else:
             queue.messages.clear()
-            queue.fetched = min(queue.fetched, message.row - 1)
+            queue.fetched = min(queue.fetched, message.row - 1) if message.row else queue.fetched
+            queue.fetched_held = 0
             queue.more_in_outbox = True

@@ -186,7 +186,9 @@ class Publisher:
     def _take_news(self, delivery: Delivery, retained: RetainedMessages) -> bool:
         """Returns whether readings should wait for the clock."""
         expects_sync = (self._until_idle or has_time_service()) and time.monotonic() < self._patient_until
-        holding = self._date_readings() and expects_sync
+        holding = False
+        with suppress(StoreError):  # On a full disk they go out as they are.
+            holding = self._date_readings() and expects_sync
         if holding:
             self._news.set()
         retained.refresh(self._watched.current(), [self._changed.pop() for _ in range(len(self._changed))])

@@ -42,7 +42,7 @@ class RetainedMessages:
         for camera in (camera for camera in config.cameras if camera.name in names):
             topic = self._topics.of_camera(camera.name, "picture")
             with self._store.transaction() as db:
-                history = load_history(db, config.site, camera.name)
+                history = self._store.held.added_to(load_history(db, config.site, camera.name), camera.name)
                 picture = self._picture(db, camera.name)
                 is_new = picture and picture.path not in (self._offered.get(topic), recall(db, topic))
             self._offer_state(state_of(history, config.site, camera, self._store.clock.now()))

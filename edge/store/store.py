@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection, exc
@@ -17,6 +18,7 @@ from edge.reading import Reading
 from edge.store import cameras, outbox, pictures, uploads
 from edge.store.clock import load_clock, save_clock
 from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
+from edge.store.held import Held, HeldReadings
 from edge.store.history import is_stored
 from edge.store.identity import identify, last_row, mark_high_water
 from edge.store.journal import Extras, append
@@ -39,6 +41,7 @@ class Store:
     def __init__(self, data_dir: Path, site: str, rules: StorageConfig) -> None:
         self.data_dir = data_dir
         self.site = site
+        self.held = HeldReadings()
         self._rules = rules
         self._lock = threading.RLock()
         self._picture_problem: str | None = None
@@ -102,7 +105,7 @@ class Store:
             outbox.enqueue(db, reading, row, extras.undated)
             if then:
                 then(db)
-        mark_high_water(self.data_dir, row)
+        mark_high_water(self.data_dir, row + max(len(self.held.all) - 1, 0))
         # After the commit, so that a kill cannot leave a file that pruning does not know of.
         if extras.jpeg:
             try:
@@ -110,6 +113,16 @@ class Store:
             except OSError as error:
                 self._picture_problem = f"pictures are not kept: {error.strerror}"
         return reading
+
+    def hold(self, reading: Reading, extras: Extras) -> None:
+        """Number a live reading that could not be added. Those held must then be added first, and in order."""
+        seq = row = 0
+        with suppress(StoreError), self.transaction() as db:
+            seq, row = cameras.get(db, reading.site, reading.camera, "seq")[0] or 0, last_row(db)
+        seq = max((held.reading.seq for held in self.held.of_camera(reading.camera)), default=seq)
+        self.held.all.append(Held(replace(reading, seq=seq + 1, box=self.box), extras._replace(jpeg=None, marks=None)))
+        # If the process ends first, the database is behind this mark, and takes a new `box` rather than reuse a `seq`.
+        mark_high_water(self.data_dir, row + len(self.held.all))
 
     def skip_if_stored(self, reading_ids: Iterable[str], camera: str, upload: Upload) -> bool:
         """Note an upload that has come again, and say whether it has. It has an `id` for each site."""

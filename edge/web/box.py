@@ -13,6 +13,7 @@ from edge.store import events, history, pictures, schema
 from edge.store.cameras import load_history
 from edge.store.clock import load_clock
 from edge.store.database import DATABASE, empty_database, read_only
+from edge.store.held import HeldReadings
 from edge.store.summaries import Records
 from edge.web.card import Card
 
@@ -22,10 +23,13 @@ _PICTURE_PX = 960
 class BoxSource:
     """Reads beside the daemon, or without one."""
 
-    def __init__(self, watched: WatchedConfig, health: Callable[[], Health] | None = None) -> None:
-        """`health` is the daemon's, if one is running in this process."""
+    def __init__(
+        self, watched: WatchedConfig, health: Callable[[], Health] | None = None, held: HeldReadings | None = None
+    ) -> None:
+        """`health` and `held` are the daemon's, if one is running in this process."""
         self.watched = watched
         self._health = health
+        self._held = held or HeldReadings()
         self._data_dir = watched.current().data_dir
 
     def records(self, site: str, camera: str) -> Records:
@@ -38,7 +42,7 @@ class BoxSource:
             histories = [load_history(db, config.site, camera.name) for camera in cameras]
             now = load_clock(db).now()
         return [
-            Card(state_of(found, config.site, camera, now), now.wall)
+            Card(state_of(self._held.added_to(found, camera.name), config.site, camera, now), now.wall)
             for camera, found in zip(cameras, histories, strict=True)
         ]
 

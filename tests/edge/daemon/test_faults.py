@@ -219,3 +219,20 @@ def test_a_backup_that_is_killed_leaves_no_file_of_its_name(site):
     die = patched("import os; os.fsync = lambda _: os.kill(os.getpid(), 9)")
     assert site.start(site.folder / "backups/copy.db", verb="backup", command=die).wait() == -9
     assert list((site.folder / "backups").rglob("*.db")) == []
+
+
+def test_on_a_full_disk_live_readings_are_sent_and_the_verdict_follows_them(site, broker, camera):
+    seeds, fill = itertools.count(), [0.1]
+    camera.picture = lambda: river_jpeg(next(seeds), fill[0])
+    subscriber = broker.start().subscribe()
+    daemon = site.configure({"source": camera.url, "full_at": 0.5}, mqtt={"url": broker.url}).start()
+    assert subscriber.wait("state")[0]["verdict"] == "clear"
+    fill_disk(daemon)
+    wait_for(lambda: subscriber.warned("nothing can be stored"))
+    stored, fill[0] = len(site.readings()), 0.9
+    wait_for(lambda: subscriber.records("state")[-1]["verdict"] == "full")
+    sent = subscriber.wait("reading", stored + 3)
+    assert len(site.readings()) == stored
+    assert [reading["seq"] for reading in sent] == list(range(1, len(sent) + 1))
+    fill_disk(daemon, False)
+    wait_for(lambda: site.readings()[: len(sent)] == sent)
