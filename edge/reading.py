@@ -103,6 +103,16 @@ class Event:
     """Counted as for readings, but apart from them. Null for events that the first release stored."""
 
 
+@dataclass(frozen=True)
+class Counted:
+    """How far one `box` counted a camera's readings and events."""
+
+    camera: Name
+    box: Label
+    seq: Count
+    event_seq: Count
+
+
 FIELDS = tuple(field.name for field in fields(Reading))
 EVENT_FIELDS = tuple(field.name for field in fields(Event))
 

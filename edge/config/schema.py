@@ -106,6 +106,12 @@ def _topic_prefix(text: str) -> str:
     return text
 
 
+def _client_id(text: str) -> str:
+    if not re.fullmatch(r"[\w.:@/-]{1,128}", text, re.ASCII):
+        raise ValueError("use 1 to 128 letters, digits, and the signs . : @ / - _")
+    return text
+
+
 def _plain_topic(text: str) -> str:
     if not re.fullmatch(r"[^#+\x00-\x1f\x7f]{1,200}", text):
         raise ValueError('write one topic, with no "#" or "+"')
@@ -181,6 +187,7 @@ class MqttConfig(Login):
     key_file: SecretPath | None = None
     topic_prefix: Annotated[str, AfterValidator(_topic_prefix)] = "interceptor"
     protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
+    client_id: Annotated[str, AfterValidator(_client_id)] | None = None
     home_assistant: bool = False
     pictures: Literal["never", "events", "readings"] = "never"
 

@@ -87,6 +87,8 @@ class Broker:
 
 
 class MqttConnection:
+    """Its owner must call `poll` for anything to happen."""
+
     def __init__(
         self, broker: Broker, client_id: str, will: tuple[str, str] | None = None, *, collecting: bool = False
     ) -> None:
@@ -94,13 +96,18 @@ class MqttConnection:
 
         So it does for a connection that is `collecting`, whose owner must `acknowledge` each message.
         """
-        self._address, self._five = broker.address, broker.config.protocol == "5"
+        self._address = broker.address
+        self._five = broker.config.protocol == "5"
         self._events: list[Ack | Incoming] = []
         self._owed: set[int] = set()
         self._connack: Any = None
         self._heard = time.monotonic()
-        self.window, self.max_packet = _MAX_IN_FLIGHT, 2**28
-        lasting, self._collecting = collecting or will is not None, collecting
+        self.window = _MAX_IN_FLIGHT
+        self.max_packet = 2**28
+        self.resumed = False
+        """Whether the broker had kept the session."""
+        self._collecting = collecting
+        lasting = collecting or will is not None
         self._client = self._make_client(client_id, lasting=lasting)
         try:
             if context := broker.tls():
@@ -117,11 +124,19 @@ class MqttConnection:
                 raise MqttError(f"cannot connect to {self._address}: {error}") from None
             raise
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._owed) < self.window
+
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> int:
         return self._owe(self._client.publish(topic, payload, qos=1, retain=retain).mid)
 
     def subscribe(self, topic: str, qos: int = 1) -> None:
         self._client.subscribe(topic, qos)
+
+    def unsubscribe(self, topics: list[str]) -> None:
+        for topic in topics:
+            self._client.unsubscribe(topic)
 
     def acknowledge(self, message: Incoming) -> None:
         self._client.ack(message.mid, message.qos)
@@ -167,7 +182,7 @@ class MqttConnection:
         client.ws_set_options(address.path or "/mqtt")
         if address.username:
             client.username_pw_set(address.username, address.password)
-        client.on_connect = lambda _c, _u, _flags, reason, limits: setattr(self, "_connack", (reason, limits))
+        client.on_connect = lambda _c, _u, *answer: setattr(self, "_connack", answer)
         client.on_publish = lambda _c, _u, mid, reason, _p: self._acknowledged(mid, reason)
         client.on_message = lambda _c, _u, m: self._events.append(
             Incoming(m.topic, bytes(m.payload), m.retain, m.mid, m.qos)
@@ -198,11 +213,12 @@ class MqttConnection:
             if self._connack is None:
                 fix = "check the URL's scheme and port, cert_file and protocol"
                 raise ProtocolRefused(f"{address} closed the connection at once; {fix}") from None
-        reason, limits = self._connack
+        flags, reason, limits = self._connack
         if reason.is_failure:
             error = ProtocolRefused if reason.value == _UNSUPPORTED_VERSION else MqttError
             raise error(f"{address} refuses us: {reason}; check username, password_file and protocol")
         self._events = early + self._events
+        self.resumed = flags.session_present
         self.window = min(self.window, getattr(limits, "ReceiveMaximum", self.window))
         self.max_packet = getattr(limits, "MaximumPacketSize", self.max_packet)
 

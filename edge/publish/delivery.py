@@ -1,6 +1,7 @@
 """What to send next on one connection, and what each acknowledgement means."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from edge.store.store import Store
 log = logging.getLogger(__name__)
 
 RETRY_DENIED_SECONDS = 30.0
+FIRST_REPEAT_SECONDS = 15.0
+_LAST_REPEAT_SECONDS = 3600.0
 _BATCH = 200
 _PACKET_OVERHEAD = 9
 
@@ -48,6 +51,8 @@ class _TopicQueue:
     """Readings and pictures go after everything else."""
     messages: deque[Message] = field(default_factory=deque)
     offered: bytes | None = None
+    repeat_at: float = math.inf
+    repeat_wait: float = 0.0
     fetched: int = 0
     fetched_held: int = 0
     """The last outbox number that was fetched, and the last `seq` of a held reading."""
@@ -97,7 +102,18 @@ class Delivery:
         queue = self._queues.setdefault(topic, _TopicQueue(topic, bulky=bulky))
         payload = value.encode() if isinstance(value, str) else value
         if queue.offered != payload:
-            queue.offered, queue.messages = payload, deque([Message(topic, payload)])
+            queue.offered = payload
+            queue.messages = deque([Message(topic, payload)])
+            queue.repeat_wait = FIRST_REPEAT_SECONDS
+            queue.repeat_at = math.inf if bulky else time.monotonic() + queue.repeat_wait
+
+    def repeat_retained(self) -> None:
+        """MQTT 3.1.1 acknowledges what its ACL drops. A state that gets through later shows a collector the gap."""
+        for queue in self._queues.values():
+            if queue.offered and time.monotonic() >= queue.repeat_at:
+                queue.messages = deque([Message(queue.topic, queue.offered)])
+                queue.repeat_wait = min(4 * queue.repeat_wait, _LAST_REPEAT_SECONDS)
+                queue.repeat_at = time.monotonic() + queue.repeat_wait
 
     def has_delivered(self, topic: str) -> bool:
         queue = self._queues[topic]
@@ -108,7 +124,7 @@ class Delivery:
             held = [outbox.Queue(self._topics.site, camera, "reading") for camera in self._store.held.cameras()]
             for key in (*outbox.queues(db), *held):
                 topic = Topics(self._topics.prefix, key.site).of_camera(key.camera, key.leaf)
-                queue = self._queues.setdefault(topic, _TopicQueue(topic, key, bulky=key.leaf == "reading"))
+                queue = self._queues.setdefault(topic, _TopicQueue(topic, key, bulky=key.leaf != "event"))
                 queue.more_in_outbox = True
 
     def send(self, *, from_outbox: bool) -> None:

@@ -22,8 +22,8 @@ _SENSORS: dict[str, tuple[str, dict[str, Any]]] = {
 _ALIVE = "{{ 'online' if value in ('online', 'sleeping') else 'offline' }}"
 
 
-def discovery(topics: Topics, camera: str, *, picture: bool) -> tuple[str, dict[str, Any]]:
-    """The topic and the payload."""
+def discovery(topics: Topics, camera: str, *, picture: bool, expire_after: int) -> tuple[str, dict[str, Any]]:
+    """The topic and the payload. An entity that hears nothing for `expire_after` seconds is unavailable."""
     # Names may hold the separator, so the length keeps site "a_b", camera "c" apart from site "a", camera "b_c".
     device = f"interceptor{len(topics.site)}_{topics.site}_{camera}"
     state = {"state_topic": topics.of_camera(camera, "state")}
@@ -40,6 +40,7 @@ def discovery(topics: Topics, camera: str, *, picture: bool) -> tuple[str, dict[
             "value_template": f"{{{{ 'ON' if '{kind}' in value_json.alarms else 'OFF' }}}}",
             **({} if kind == "emptied" else {"device_class": "problem"}),
         }
+    components = {key: {**entry, "expire_after": expire_after} for key, entry in components.items()}
     if picture:
         components["picture"] = {
             "platform": "image",

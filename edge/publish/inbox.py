@@ -37,7 +37,9 @@ class Inbox:
             elif message.topic.endswith("/resend") and not message.retained:  # That would come on every connection.
                 request, camera = parse("resend", message.payload), message.topic.split("/")[-2]
                 with self._store.transaction() as db:
-                    queue = outbox.Queue(self._topics.site, camera, "reading")
+                    queue = outbox.Queue(
+                        self._topics.site, camera, "reading" if request.of == "reading" else "past_event"
+                    )
                     outbox.resend(db, queue, request.box or self._store.box, request.first, request.last)
         except ValidationError:
             example = '1.25 or {"level": 1.25}' if message.topic in self._gauges else '{"from": 5, "to": 9}'

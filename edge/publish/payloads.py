@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
 from edge.assess.reports import Presence
 from edge.assess.state import State
-from edge.reading import OR_NEWER, Count, Event, Label, Name, Number, Prose, Reading, Time
+from edge.reading import OR_NEWER, Count, Counted, Event, Label, Name, Number, Prose, Reading, Time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,15 @@ class Resend:
     first: Annotated[int, Field(alias="from", ge=0, lt=2**63)]
     last: Annotated[int, Field(alias="to", ge=0, lt=2**63)]
     box: Label | None = None
+    of: Literal["reading", "event"] = "reading"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ended:
+    """Counts that no `state` shows any more: those of an earlier `box`, or of a camera that has left the config."""
+
+    site: Name
+    counts: tuple[Counted, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +55,7 @@ PAYLOADS: dict[str, Any] = {
     "event": Event,
     "state": State,
     "health": Health,
+    "ended": Ended,
     "status": Annotated[Presence, OR_NEWER],
     "resend": Resend,
     "level": Level | Number,
@@ -66,7 +76,7 @@ def parse(name: str, payload: bytes) -> Any:
 
 def json_schema(name: str) -> dict[str, Any]:
     schema = _adapter(name).json_schema()
-    if name in ("reading", "event", "state", "health"):  # A box sends every key, even if null.
+    if name in ("reading", "event", "state", "health", "ended"):  # A box sends every key, even if null.
         schema["required"] = list(schema["properties"])
         for entry in schema["properties"].values():
             entry.pop("default", None)

@@ -17,6 +17,7 @@ from edge.publish.refusals import Refusals
 from edge.publish.retained import RetainedMessages
 from edge.publish.topics import Topics
 from edge.reading import to_json
+from edge.store.database import recall, remember
 from edge.store.store import Store, StoreError
 from edge.system.clock import has_time_service
 
@@ -31,6 +32,8 @@ _HEALTH_SECONDS = 5.0
 _FAREWELL_SECONDS = 1.5
 _MAX_BACKOFF_SECONDS = 15.0
 _STEADY_SECONDS = 10.0
+_LISTEN_SECONDS = 2.5
+_SESSION = "box with a session"
 
 
 class Publisher:
@@ -108,7 +111,8 @@ class Publisher:
         while not self._leaving.is_set():
             try:
                 will = (self._topics.status, "offline")
-                connection = MqttConnection(self._broker, f"interceptor-{self._store.box}", will)
+                client_id = self._broker.config.client_id or f"interceptor-{self._store.box}"
+                connection = MqttConnection(self._broker, client_id, will)
                 try:
                     self._serve(connection)
                     return
@@ -130,11 +134,12 @@ class Publisher:
         self._patient_until = self._patient_until or time.monotonic() + self._patience
         self._health_due = 0.0
         started = time.monotonic()
+        stay_until = started + (_LISTEN_SECONDS if self._session_was_lost(connection) else 0)
         self.wake()
         try:
             while not self._leaving.is_set():
                 idle = self._step(delivery, retained)
-                if idle and self._until_idle:
+                if idle and self._until_idle and time.monotonic() >= stay_until:
                     break
                 if not self._listen(connection, delivery, 0 if idle else _POLL_SECONDS) and idle:
                     self._news.wait(_REST_SECONDS)
@@ -149,6 +154,17 @@ class Publisher:
             with suppress(StoreError):
                 delivery.record(force=True)
 
+    def _session_was_lost(self, connection: MqttConnection) -> bool:
+        """Then so were any requests that waited in it. A collector repeats them when it sees the box come online."""
+        if connection.resumed:
+            return False
+        had_one = False
+        with suppress(StoreError), self._store.transaction() as db:
+            had_one = recall(db, _SESSION) == self._store.box
+            if not had_one:
+                remember(db, _SESSION, self._store.box)
+        return had_one
+
     def _step(self, delivery: Delivery, retained: RetainedMessages) -> bool:
         """Send what is due. Returns whether nothing is left to do."""
         holding = False
@@ -160,6 +176,8 @@ class Publisher:
                 self._refresh_health(delivery)
             if not holding:
                 self._sending.set()
+            if self._broker.config.protocol == "3.1.1":
+                delivery.repeat_retained()
             delivery.send(from_outbox=not holding)
             retained.record()
             if delivery.record() and delivery.idle and self._shown_backlog:

@@ -1,5 +1,6 @@
 """A site's topics."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -16,5 +17,13 @@ class Topics:
     def health(self) -> str:
         return f"{self.prefix}/{self.site}/health"
 
+    @property
+    def ended(self) -> str:
+        return f"{self.prefix}/{self.site}/ended"
+
     def of_camera(self, camera: str, leaf: str) -> str:
         return f"{self.prefix}/{self.site}/{camera}/{leaf}"
+
+    def retained(self, cameras: Iterable[str]) -> list[str]:
+        of_cameras = [self.of_camera(camera, leaf) for camera in cameras for leaf in ("state", "picture")]
+        return [self.status, self.health, self.ended, *of_cameras]

@@ -179,7 +179,9 @@ def _broker(config: Config) -> Finding:
     if not config.mqtt:
         return Finding("warn", "broker", "there is no [mqtt] table, so readings are stored but not sent")
     token, topic = uuid.uuid4().hex[:12], f"{config.mqtt.topic_prefix}/{config.site}/check"
-    connection = MqttConnection(Broker(config.mqtt), f"interceptor-check-{token}")
+    connection = MqttConnection(
+        Broker(config.mqtt), f"{config.mqtt.client_id}-check" if config.mqtt.client_id else f"interceptor-check-{token}"
+    )
     try:
         connection.subscribe(topic)
         started = time.monotonic()

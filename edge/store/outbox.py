@@ -7,13 +7,13 @@ from sqlalchemy import Connection, func, select
 
 from edge.reading import EVENT_FIELDS, FIELDS, Reading, format_time, to_json
 from edge.store.history import COLUMNS
-from edge.store.schema import cameras, events, outbox, readings
+from edge.store.schema import cameras, events, outbox, past_events, readings
 from edge.system.clock import AHEAD_SECONDS, Moment
 
 MAX_RESEND = 100_000
 
-Leaf = Literal["event", "reading"]
-"""The last level of a topic. Each has its own numbering."""
+Leaf = Literal["event", "past_event", "reading"]
+"""The last level of a topic. Each has its own numbering. An old event has its own, so that it calls nobody."""
 _UNSENT = events.c.sent.is_(False)
 _ENQUEUE = outbox.insert()
 
@@ -36,21 +36,29 @@ def queues(db: Connection) -> list[Queue]:
     has_readings = select(outbox.c.n).where(outbox.c.site == cameras.c.site, outbox.c.camera == cameras.c.name).exists()
     with_events = db.execute(select(events.c.site, events.c.camera).where(_UNSENT).distinct())
     found = [Queue(site, camera, "event") for site, camera in with_events]
+    asked_for = db.execute(select(events.c.site, events.c.camera).join_from(past_events, events).distinct())
+    found += [Queue(site, camera, "past_event") for site, camera in asked_for]
     with_readings = db.execute(select(cameras.c.site, cameras.c.name).where(has_readings))
     return found + [Queue(site, camera, "reading") for site, camera in with_readings]
 
 
 def waiting(db: Connection, queue: Queue, after: int, limit: int) -> list[tuple[int, str]]:
     """Numbers and payloads, in the order to send them."""
+    event_columns = [events.c[name] for name in EVENT_FIELDS]
     if queue.leaf == "event":
-        table, names = events, EVENT_FIELDS
-        query = select(events.c.n, *(events.c[name] for name in names)).where(_UNSENT)
+        number, named, query = events.c.n, events, select(events.c.n, *event_columns).where(_UNSENT)
+    elif queue.leaf == "past_event":
+        number, named, query = (
+            past_events.c.n,
+            events,
+            select(past_events.c.n, *event_columns).join_from(past_events, events),
+        )
     else:
-        table, names = outbox, FIELDS
-        query = select(outbox.c.n, *COLUMNS).join_from(outbox, readings)
-    query = query.where(table.c.site == queue.site, table.c.camera == queue.camera, table.c.n > after)
-    rows = db.execute(query.order_by(table.c.n).limit(limit))
-    return [(number, to_json(dict(zip(names, values, strict=True)))) for number, *values in rows]
+        number, named, query = outbox.c.n, outbox, select(outbox.c.n, *COLUMNS).join_from(outbox, readings)
+    query = query.where(named.c.site == queue.site, named.c.camera == queue.camera, number > after)
+    rows = db.execute(query.order_by(number).limit(limit))
+    names = FIELDS if queue.leaf == "reading" else EVENT_FIELDS
+    return [(n, to_json(dict(zip(names, values, strict=True)))) for n, *values in rows]
 
 
 def backlog(db: Connection) -> int:
@@ -62,6 +70,8 @@ def acknowledge(db: Connection, parcels: Collection[tuple[Leaf, int]]) -> None:
     db.execute(outbox.delete().where(outbox.c.n.in_([n for leaf, n in parcels if leaf == "reading"])))
     if numbers := [n for leaf, n in parcels if leaf == "event"]:
         db.execute(events.update().where(events.c.n.in_(numbers)).values(sent=True))
+    if numbers := [n for leaf, n in parcels if leaf == "past_event"]:
+        db.execute(past_events.delete().where(past_events.c.n.in_(numbers)))
 
 
 def acknowledge_events(db: Connection) -> None:
@@ -70,14 +80,15 @@ def acknowledge_events(db: Connection) -> None:
 
 def resend(db: Connection, queue: Queue, box: str, first: int, last: int) -> None:
     """Queue a range of `seq` again. What is still waiting is not queued twice."""
-    table = events if queue.leaf == "event" else readings
+    table = readings if queue.leaf == "reading" else events
     chosen = table.c.site == queue.site, table.c.camera == queue.camera, table.c.box == box
     rows = select(table.c.site, table.c.camera, table.c.n).where(*chosen, table.c.seq.between(first, last))
     rows = rows.order_by(table.c.seq).limit(MAX_RESEND)
-    if queue.leaf == "event":
-        db.execute(events.update().where(events.c.n.in_(rows.with_only_columns(events.c.n))).values(sent=False))
-    else:
+    if queue.leaf == "reading":
         db.execute(outbox.insert().prefix_with("OR IGNORE").from_select(["site", "camera", "reading"], rows))
+    else:
+        rows = rows.with_only_columns(events.c.n).where(events.c.sent)
+        db.execute(past_events.insert().prefix_with("OR IGNORE").from_select(["event"], rows))
 
 
 def has_undated(db: Connection, boot: str) -> bool:

@@ -94,6 +94,16 @@ events = Table(
     sqlite_autoincrement=True,
 )
 
+past_events = Table(
+    "past_events",
+    metadata,
+    Column("n", Integer, primary_key=True),
+    Column("event", Integer, ForeignKey("events.n"), nullable=False),
+    Index("past_events_by_event", "event", unique=True),
+    sqlite_autoincrement=True,
+)
+"""Events that were asked for again, and that the broker has not acknowledged yet."""
+
 levels = Table(
     "levels",
     metadata,

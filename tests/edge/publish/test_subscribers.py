@@ -125,6 +125,7 @@ def test_home_assistant_reads_each_entity_and_takes_a_sleeping_box_for_alive(sit
     assert [shown[key] for key in ("verdict", "full", "surge", "rate_per_hour")] == ["full", "ON", "OFF", "None"]
     alive = [rendered(config["availability"][0], value=text) for text in ("online", "sleeping", "stopped", "offline")]
     assert alive == ["online", "online", "offline", "offline"]
+    assert config["components"]["verdict"]["expire_after"] == 3600
     assert len({entry["unique_id"] for entry in config["components"].values()}) == len(shown)
 
 

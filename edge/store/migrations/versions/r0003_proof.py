@@ -21,6 +21,13 @@ def upgrade() -> None:
     op.add_column("events", sa.Column("box", sa.Text))
     op.add_column("events", sa.Column("seq", sa.Integer))
     op.create_index("events_by_seq", "events", ["camera", "box", "seq"])
+    op.create_table(
+        "past_events",
+        sa.Column("n", sa.Integer, primary_key=True),
+        sa.Column("event", sa.Integer, sa.ForeignKey("events.n"), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("past_events_by_event", "past_events", ["event"], unique=True)
     _key_cameras_by_site()
 
 
