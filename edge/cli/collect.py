@@ -15,6 +15,7 @@ from edge.cli.process import stop_on_signals
 @click.option("--ca-file", metavar="FILE", help="For a broker with a private CA.")
 @click.option("--cert-file", metavar="FILE", help="For mutual TLS.")
 @click.option("--key-file", metavar="FILE", help="For mutual TLS.")
+@click.option("--client-id", help="For a broker whose policy names it. A worker adds -NAME.")
 @click.option("--topic-prefix", help="Default: interceptor.")
 @click.option("--listen", default="127.0.0.1:8081", show_default=True, help="The dashboard's address, or off.")
 @click.option("--dashboard-password-file", metavar="FILE", help="Needed for any address but loopback.")

@@ -3,12 +3,14 @@
 import logging
 import threading
 import time
+from collections import deque
 
 from sqlalchemy import Engine, exc
 
 from edge.config.schema import MqttConfig
-from edge.fleet import intake
+from edge.fleet import gaps, intake, sessions
 from edge.fleet.database import reason_for
+from edge.fleet.retained import RetainedFetcher
 from edge.publish.connection import COLLECTED_AT_ONCE, Broker, Incoming, MqttConnection, MqttError, ProtocolRefused
 from edge.publish.topics import Topics
 from edge.reading import to_json
@@ -19,6 +21,8 @@ _IDLE_SECONDS = 0.5
 _LULL_SECONDS = 0.002
 _GATHER_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
+_EMPTY_SECONDS = 2.0
+"""A session that sends nothing for this long is empty."""
 
 
 class Collector:
@@ -29,17 +33,23 @@ class Collector:
         self._engine = engine
         self._prefix = mqtt.topic_prefix
         self._brokers = [Broker(mqtt.model_copy(update={"protocol": version})) for version in ("5", "3.1.1")]
-        self._client_id = "-".join(filter(None, ["interceptor-collect", name, worker]))
-        self._share = f"$share/{name}/" if worker else ""
+        self._lone_id = f"interceptor-collect-{name}"
+        self._client_id = "-".join(filter(None, [mqtt.client_id or self._lone_id, worker]))
+        every = Topics(self._prefix, "+")
+        self._queued_topics = [every.of_camera("+", leaf) for leaf in ("reading", "event", "past_event")]
+        self._shared_topics = [f"$share/{name}/{topic}" for topic in self._queued_topics]
+        self._is_worker = worker is not None
+        self._requests: deque[gaps.Request] = deque()
         self._problem: str | None = None
-        self._has_retried = False
+        self._has_started = False
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
                 with self._engine.connect():  # While the database is away, the broker keeps the messages.
-                    connection = self._connect()
+                    connection = self._connect(self._client_id)
                 try:
+                    self._subscribe(connection)
                     self._serve(connection, stop)
                     connection.close()
                 finally:
@@ -52,45 +62,84 @@ class Collector:
                 self._problem = text
                 stop.wait(_RETRY_SECONDS)
 
-    def _connect(self) -> MqttConnection:
+    def _connect(self, client_id: str) -> MqttConnection:
         try:
-            connection = MqttConnection(self._brokers[0], self._client_id, collecting=True)
+            return MqttConnection(self._brokers[0], client_id, collecting=True)
         except ProtocolRefused:
-            connection = MqttConnection(self._brokers[1], self._client_id, collecting=True)
-        every = Topics(self._prefix, "+")
-        for leaf in ("reading", "event"):
-            connection.subscribe(self._share + every.of_camera("+", leaf))
+            return MqttConnection(self._brokers[1], client_id, collecting=True)
+
+    def _subscribe(self, connection: MqttConnection) -> None:
+        for topic in self._shared_topics if self._is_worker else self._queued_topics:
+            connection.subscribe(topic)
         # These are retained, so at QoS 0 nothing is missed, and they take no room in the broker's queue.
-        for topic in (every.status, every.health, every.of_camera("+", "state"), every.of_camera("+", "picture")):
+        for topic in Topics(self._prefix, "+").retained(["+"]):
             connection.subscribe(topic, qos=0)
         if self._problem is None:
             log.info("collecting from %s", self._brokers[0].address)
-        return connection
 
     def _serve(self, connection: MqttConnection, stop: threading.Event) -> None:
-        if not self._has_retried:
+        if not self._has_started:
             intake.retry_set_aside(self._engine, self._prefix)
-            self._has_retried = True
-        ask_at = 0.0
+            with self._engine.begin() as db:
+                sessions.note_possible(db, self._lone_id)
+            self._has_started = True
+        fetcher = RetainedFetcher(self._engine, self._prefix, connection)
+        ask_at = tend_at = 0.0
         while not stop.is_set():
-            if batch := _gather(connection):
-                intake.store(self._engine, self._prefix, batch, time.time())
-                for message in batch:
-                    connection.acknowledge(message)
-                if self._problem:
-                    log.info("collecting again")
-                    self._problem = None
+            if time.monotonic() >= tend_at:
+                self._tend_sessions()
+                tend_at = time.monotonic() + sessions.IN_USE_SECONDS
+            batch = self._take_batch(connection)
+            fetcher.step(batch)
             # A gap may only be waiting in the broker's queue, so a backlog is taken in first.
-            if time.monotonic() >= ask_at + (60 if len(batch) > COLLECTED_AT_ONCE // 10 else 0):
-                self._ask_for_gaps(connection)
+            if not self._requests and time.monotonic() >= ask_at + (60 if len(batch) > COLLECTED_AT_ONCE // 10 else 0):
+                with self._engine.begin() as db:
+                    self._requests.extend(gaps.due_requests(db, time.time()))
                 ask_at = time.monotonic() + _IDLE_SECONDS
+            self._send_requests(connection)
 
-    def _ask_for_gaps(self, connection: MqttConnection) -> None:
+    def _take_batch(self, connection: MqttConnection) -> list[Incoming]:
+        if batch := _gather(connection):
+            intake.store(self._engine, self._prefix, batch, time.time())
+            for message in batch:
+                connection.acknowledge(message)
+            if self._problem:
+                log.info("collecting again")
+                self._problem = None
+        return batch
+
+    def _send_requests(self, connection: MqttConnection) -> None:
+        """Some brokers hang up on a client that has more unanswered messages than they allow."""
+        while self._requests and connection.has_room:
+            key, of, first, last = self._requests.popleft()
+            request = {"from": first, "to": last, "box": key.box} | ({"of": of} if of != "reading" else {})
+            connection.publish(Topics(self._prefix, key.site).of_camera(key.camera, "resend"), to_json(request))
+
+    def _tend_sessions(self) -> None:
         with self._engine.begin() as db:
-            requests = intake.due_requests(db, time.time())
-        for (site, camera, box), (first, last) in requests:
-            topic = Topics(self._prefix, site).of_camera(camera, "resend")
-            connection.publish(topic, to_json({"from": first, "to": last, "box": box}))
+            sessions.note_in_use(db, self._client_id, time.time())
+            abandoned = sessions.abandoned(db, time.time())
+        for client_id in abandoned:
+            try:
+                self._empty_session(client_id)
+            except MqttError as error:  # As when the broker's policy names our client id. Gaps are asked for anyway.
+                log.warning("cannot take over the session %s: %s", client_id, error)
+            with self._engine.begin() as db:
+                sessions.forget(db, client_id, time.time())
+
+    def _empty_session(self, client_id: str) -> None:
+        """Take what the broker kept for a collector that has stopped, or that now runs under another name."""
+        connection = self._connect(client_id)
+        try:
+            connection.unsubscribe([*self._queued_topics, *self._shared_topics])
+            connection.unsubscribe(Topics(self._prefix, "+").retained(["+"]))
+            quiet_since = time.monotonic()
+            while connection.resumed and time.monotonic() - quiet_since < _EMPTY_SECONDS:
+                if self._take_batch(connection):
+                    quiet_since = time.monotonic()
+            connection.close()
+        finally:
+            connection.drop()
 
 
 def _gather(connection: MqttConnection) -> list[Incoming]:

@@ -1,7 +1,6 @@
 """Checking a batch of messages, and storing it in one transaction."""
 
 import hashlib
-import json
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -12,22 +11,21 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Engine, exc, select, tuple_
 
 from edge.errors import explain
-from edge.fleet import schema
+from edge.fleet import gaps, schema
 from edge.fleet.database import insert_new, put, reason_for
-from edge.fleet.stream import Stream
+from edge.fleet.gaps import Key, Progress
 from edge.publish.connection import Incoming
 from edge.publish.payloads import parse
-from edge.reading import NAME, Reading, format_time, parse_time, to_json
+from edge.reading import NAME, format_time, parse_time, to_json
 
 log = logging.getLogger(__name__)
 
-_TOPIC = re.compile(rf"({NAME})/(?:({NAME})/(reading|event|state|picture)|(status|health))")
+_TOPIC = re.compile(rf"({NAME})/(?:({NAME})/(reading|(?:past_)?event|state|picture)|(status|health|ended))")
 _KEPT_BYTES = 16_384
-_ASKED_AT_ONCE = 100
 _UNKNOWN_WORD = "Input should be"
 
-Key = tuple[str, str, str]
-"""Site, camera and box."""
+_RECORDS = ("reading", "event")
+"""Every other message is retained, and only its last matters."""
 
 
 class _Message(NamedTuple):
@@ -40,17 +38,27 @@ class _Message(NamedTuple):
 
 
 def store(engine: Engine, prefix: str, batch: Sequence[Incoming], now: float) -> None:
-    """Commits. What the database itself refuses, as one in Latin-1 does some letters, is found and set aside."""
+    """Commits. A message that makes the commit fail, as some letters do in Latin-1, is found and set aside."""
     try:
         with engine.begin() as db:
             _store(db, prefix, batch, now)
-    except (exc.DataError, exc.IntegrityError) as error:
+    except Exception as error:
+        if not _is_the_messages_fault(error):
+            raise
         if len(batch) == 1:
+            reason = reason_for(error) if isinstance(error, exc.DBAPIError) else f"{type(error).__name__}: {error}"
             with engine.begin() as db:
-                _set_aside(db, [_refusal(batch[0], reason_for(error), now)])
+                _set_aside(db, [_refusal(batch[0], reason, now)])
         else:
             for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
                 store(engine, prefix, half, now)
+
+
+def _is_the_messages_fault(error: Exception) -> bool:
+    """If it is the database's, trying again later will work."""
+    if isinstance(error, exc.DBAPIError):
+        return isinstance(error, exc.DataError | exc.IntegrityError)
+    return not isinstance(error, exc.TimeoutError | OSError | MemoryError)
 
 
 def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -> None:
@@ -61,20 +69,30 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
         except ValueError as error:
             reason = explain(error) if isinstance(error, ValidationError) else str(error)
             refused.append(_refusal(incoming, reason, now))
-    readings: list[Reading] = [message.record for message in sound if message.leaf == "reading"]
-    new = insert_new(db, schema.readings, [vars(reading) for reading in readings])
+    new = insert_new(db, schema.readings, [vars(message.record) for message in sound if message.leaf == "reading"])
     insert_new(db, schema.events, [vars(message.record) for message in sound if message.leaf == "event"])
-    _keep_latest(db, [message for message in sound if message.leaf not in ("reading", "event")], now)
+    _keep_latest(db, [message for message in sound if message.leaf not in _RECORDS], now)
     _set_aside(db, refused)
+    _count(db, sound, new, now)
+    gaps.ask_now(db, {message.site for message in sound if message.record == "online" and not message.retained}, now)
 
-    states = [m.record for m in sound if m.leaf == "state" and m.record and m.record.box and m.record.seq]
-    streams = _load(db, {(record.site, record.camera, record.box) for record in (*readings, *states)})
-    for record in (*readings, *states):
-        stream, arrived = streams[record.site, record.camera, record.box], isinstance(record, Reading)
-        stream.hear(record.seq, now, arrived=arrived)
-        if arrived and record.time_sure and (record.id, record.site) in new:
-            stream.note_capture(parse_time(record.captured_at))
-    _save(db, streams)
+
+def _count(db: Connection, messages: Iterable[_Message], new: Collection[tuple[str, str]], now: float) -> None:
+    """`new` has the `id` and site of each reading that is no repeat."""
+    heard: dict[gaps.Counts, list[Progress]] = {"reading": [], "event": []}
+    for site, camera, leaf, record, *_ in messages:
+        if leaf == "reading":
+            dated = parse_time(record.captured_at) if record.time_sure and (record.id, site) in new else None
+            heard["reading"].append(Progress(Key(site, camera, record.box), record.seq, True, dated))
+        elif leaf == "event" and record.box and record.seq:
+            heard["event"].append(Progress(Key(site, camera, record.box), record.seq, True))
+        elif leaf in ("state", "ended") and record:
+            for count in record.counts if leaf == "ended" else [record]:
+                for of, seq in zip(heard, (count.seq, count.event_seq), strict=True):
+                    if count.box and seq:
+                        heard[of].append(Progress(Key(site, count.camera, count.box), seq, False))
+    for of, progress in heard.items():
+        gaps.note(db, of, progress, now)
 
 
 def _keep_latest(db: Connection, messages: Iterable[_Message], now: float) -> None:
@@ -102,24 +120,14 @@ def retry_set_aside(engine: Engine, prefix: str) -> None:
             db.execute(table.delete().where(table.c.digest == row.digest))
 
 
-def due_requests(db: Connection, now: float) -> list[tuple[Key, list[int]]]:
-    """The ranges to ask boxes for now."""
-    table = schema.streams
-    rows = db.execute(select(table).where(table.c.ask_at <= now).order_by(table.c.ask_at).limit(_ASKED_AT_ONCE))
-    streams = dict(map(_as_stream, rows))
-    requests = [(key, gap) for key, stream in streams.items() for gap in stream.ask(now)]
-    _save(db, streams)
-    return requests
-
-
 def _check(prefix: str, incoming: Incoming) -> _Message:
     """Raises ValueError. The topic says who is speaking, since that is what the broker's ACL vouches for."""
     match = _TOPIC.fullmatch(incoming.topic.removeprefix(f"{prefix}/"))
     payload = incoming.payload
     if not match:
         raise ValueError("its topic names no site and camera")
-    site, camera, leaf = match[1], match[2] or "", match[3] or match[4]
-    if leaf not in ("reading", "event") and not payload:
+    site, camera, leaf = match[1], match[2] or "", (match[3] or match[4]).removeprefix("past_")
+    if leaf not in _RECORDS and not payload:
         return _Message(site, camera, leaf, None, payload, incoming.retained)
     if leaf == "picture":
         if not payload.startswith(b"\xff\xd8\xff"):
@@ -147,22 +155,3 @@ def _set_aside(db: Connection, refused: list[dict[str, Any]]) -> None:
     if fresh := insert_new(db, schema.set_aside, refused):
         first = next(row for row in refused if (row["digest"],) in fresh)
         log.warning("set aside %d malformed messages; on %s, %s", len(fresh), first["topic"], first["reason"])
-
-
-def _load(db: Connection, keys: Collection[Key]) -> dict[Key, Stream]:
-    rows = db.execute(select(schema.streams).where(schema.streams.c.site.in_({site for site, _, _ in keys})))
-    known = dict(map(_as_stream, rows))
-    return {key: known.get(key) or Stream() for key in sorted(keys)}
-
-
-def _as_stream(row: Any) -> tuple[Key, Stream]:
-    site, camera, box, highest, gaps, *rest = row
-    return (site, camera, box), Stream(highest, json.loads(gaps), *rest)
-
-
-def _save(db: Connection, streams: dict[Key, Stream]) -> None:
-    rows = [
-        {"site": site, "camera": camera, "box": box, **vars(stream), "gaps": json.dumps(stream.gaps)}
-        for (site, camera, box), stream in streams.items()
-    ]
-    put(db, schema.streams, rows)

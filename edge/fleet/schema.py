@@ -75,19 +75,29 @@ latest = Table(
 )
 """The last message on each retained topic."""
 
-streams = Table(
-    "streams",
-    metadata,
-    Column("site", Text, primary_key=True),
-    Column("camera", Text, primary_key=True),
-    Column("box", Text, primary_key=True),
-    Column("highest", BigInteger, nullable=False),
-    Column("gaps", Text, nullable=False),  # JSON
-    Column("ask_at", Double),
-    Column("asked", Integer, nullable=False),
-    Column("first_at", Double),
-    Column("last_at", Double),
-    Index("streams_to_ask", "ask_at"),
+
+def _streams(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("site", Text, primary_key=True),
+        Column("camera", Text, primary_key=True),
+        Column("box", Text, primary_key=True),
+        Column("highest", BigInteger, nullable=False),
+        Column("gaps", Text, nullable=False),  # JSON
+        Column("ask_at", Double),
+        Column("asked", Integer, nullable=False),
+        Column("first_at", Double),
+        Column("last_at", Double),
+        Index(f"{name}_to_ask", "ask_at"),
+    )
+
+
+streams = _streams("streams")
+event_streams = _streams("event_streams")
+
+sessions = Table(
+    "sessions", metadata, Column("client_id", Text, primary_key=True), Column("used_at", Double, nullable=False)
 )
 
 set_aside = Table(

@@ -1,4 +1,4 @@
-"""Which of a box's readings of one camera have arrived, and when to ask for the rest."""
+"""Which of a box's readings or events of one camera have arrived, and when to ask for the rest."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
