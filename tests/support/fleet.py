@@ -17,9 +17,9 @@ class Fleet:
         self._engine = create_engine(database.replace("postgresql:", "postgresql+psycopg:"), pool_pre_ping=True)
         self.processes = []
 
-    def start(self, *arguments):
+    def start(self, *arguments, command=COMMAND):
         with self.log.open("w") as log:
-            command = [*COMMAND, "collect", *self._arguments, "--listen", "0", *map(str, arguments)]
+            command = [*command, "collect", *self._arguments, "--listen", "0", *map(str, arguments)]
             self.processes.append(subprocess.Popen(command, stderr=log))
         wait_for(lambda: "collecting from" in self.log.read_text())
         self.url = dashboard_in(self.log)

@@ -110,6 +110,13 @@ class Subscriber:
         text = payload if isinstance(payload, str | bytes) else json.dumps(payload)
         return self.client.publish(topic, text, qos=1, **options)
 
+    def end_session(self, client_id):
+        """As a broker does whose sessions are short."""
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5)
+        client.connect(self.client.host, self.client.port, clean_start=True)
+        wait_for(lambda: client.loop(0.1) or client.is_connected())
+        client.disconnect()
+
     def warned(self, words):
         return any(words in warning for health in self.records("health") for warning in health["warnings"])
 

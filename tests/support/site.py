@@ -146,6 +146,11 @@ class Site:
             process.wait()
 
 
+def patched(code):
+    """The command, after this code has run in its process."""
+    return [sys.executable, "-c", f"{code}\nimport edge.__main__"]
+
+
 def without(*modules):
     """The command, in an installation that lacks these modules."""
     hide = f"import sys; sys.modules.update(dict.fromkeys({modules}))"

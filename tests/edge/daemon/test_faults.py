@@ -13,12 +13,8 @@ from edge.capture.dropfolder import DropFolder
 from edge.reading import parse_time
 from edge.store.store import Store
 from tests.support.servers import wait_for
-from tests.support.site import COLOUR_MODEL, COMMAND, river_jpeg
+from tests.support.site import COLOUR_MODEL, COMMAND, patched, river_jpeg
 from tests.support.troubles import UNSYNCHRONISED, YEAR, FakeClock, Line, fill_disk
-
-
-def patched(code):
-    return [sys.executable, "-c", f"{code}\nimport edge.__main__"]
 
 
 @pytest.fixture
