@@ -33,7 +33,8 @@ def age_of(received: Received, now: Moment) -> Age:
         ages.append(Age(now.uptime - timing.uptime, True))
     if reading.time_sure or timing.arrived_at is not None:
         by_date = now.at_least - parse_time(reading.captured_at)
-        ages.append(Age(by_date, now.sure and timing.arrived_at is not None and by_date > -AHEAD_SECONDS))
+        checked = reading.time_sure and timing.arrived_at is not None  # A sure clock saw it arrive.
+        ages.append(Age(by_date, checked and now.sure and by_date > -AHEAD_SECONDS))
     proven = any(age.proven for age in ages)
     if not proven and timing.boot != now.boot:
         ages.append(Age(now.uptime, False))

@@ -48,7 +48,7 @@ def decide(
     if not recent:
         return "unknown", "there is no recent reading"
     if not age.proven:
-        return "unknown", "the age of the last reading is not known; check the clocks of the box and the camera"
+        return "unknown", "the time of the last reading is unsure; run `interceptor check`"
     if newest.geometry and newest.geometry != (camera.geometry and camera.geometry.digest):
         return "unknown", "the region has changed since the last reading"
     if "full_soon" in alarms or "surge" in alarms or (trend and trend.filling):

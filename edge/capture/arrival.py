@@ -10,7 +10,9 @@ _AFTER_ARRIVAL = "the picture is dated later than it arrived; check timezone and
 
 def with_timing(shot: FileShot, mtime: float, now: Moment, not_before: Moment | None) -> FileShot:
     """`not_before` is the last poll of this run that did not find the file."""
-    return (_by_sure_clock if now.sure else _by_unsure_clock)(shot, mtime, now, not_before)
+    timed = (_by_sure_clock if now.sure else _by_unsure_clock)(shot, mtime, now, not_before)
+    # A time that is only the likeliest of several proves no age.
+    return replace(timed, timing=timed.timing._replace(uptime=None)) if shot.time_doubt else timed
 
 
 def _by_sure_clock(shot: FileShot, mtime: float, now: Moment, not_before: Moment | None) -> FileShot:
@@ -18,7 +20,7 @@ def _by_sure_clock(shot: FileShot, mtime: float, now: Moment, not_before: Moment
         arrived_at = min(mtime, now.wall)
         if shot.captured_at > mtime + AHEAD_SECONDS:
             shot = replace(shot, captured_at=mtime, time_sure=False, time_doubt=_AFTER_ARRIVAL)
-    elif shot.time_sure or shot.time_doubt:
+    elif shot.time_sure:
         arrived_at = now.wall
     else:  # Neither the camera nor the file gives a time.
         return replace(shot, timing=Timing(None, now.boot, not_before.uptime if not_before else None))
@@ -32,7 +34,7 @@ def _by_unsure_clock(shot: FileShot, mtime: float, now: Moment, not_before: Mome
         waited = max(now.wall - mtime, 0)
     elif not_before:
         waited = now.uptime - not_before.uptime
-    delay = mtime - shot.captured_at if shot.time_sure or shot.time_doubt else 0
+    delay = mtime - shot.captured_at if shot.time_sure else 0
     taken = None if waited is None or delay < -AHEAD_SECONDS else now.uptime - waited - max(delay, 0)
     can_be_dated = shot.time_sure or (waited is not None and not shot.time_doubt)
     arrival = Moment(mtime, False, now.boot, now.uptime - (waited or 0)) if can_be_dated else None

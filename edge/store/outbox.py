@@ -105,6 +105,6 @@ def redate(db: Connection, now: Moment) -> None:
         db.execute(this_reading.values(arrived_at=arrived_at))
         if not by_camera or dated > format_time(arrived_at + AHEAD_SECONDS):
             right = format_time(arrived_at)
-            db.execute(this_reading.values(captured_at=right, time_sure=not by_camera))
+            db.execute(this_reading.values(captured_at=right, time_sure=not by_camera, uptime=uptime))
             db.execute(events.update().where(_UNSENT, events.c.reading_id == reading_id).values(at=right))
     db.execute(outbox.update().where(undated).values(boot=None, uptime=None))

@@ -54,6 +54,12 @@ def test_late_uploads_alone_prove_nothing(box):
     assert (state.verdict, state.overdue) == ("unknown", True)
 
 
+def test_a_picture_whose_time_is_in_doubt_proves_nothing(box):
+    box.configure(time_format="%Y-%m-%d_%H%M")
+    box.upload(EMPTY, name="other.jpg")
+    assert box.wake().reason.startswith("the time of the last reading is unsure")
+
+
 def test_the_same_bytes_written_again_prove_nothing(box, clocks):
     path = box.upload(EMPTY, name="latest.jpg")
     verdicts = []
