@@ -24,7 +24,7 @@ from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.segment.classes import Role, find_roles
 from edge.segment.manifest import Manifest
-from export.kinds.yolov8.checkpoint import export_as, load_checkpoint, predict
+from export.kinds.yolov8.checkpoint import hushed, load_checkpoint, predict
 
 # OpenVINO and NNCF report their use unless this package is missing.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -62,6 +62,13 @@ class UltralyticsPeer:
 
     def many(self, location: str, pictures: Iterable[bytes]) -> Iterator[Mask]:
         return map_in_order(lambda data, _: self(location, data), pictures, self._workers)
+
+
+def export_as(yolo: Any, folder: Path, **options: Any) -> Path:
+    """Run Ultralytics' own exporter, which writes beside wherever it believes the checkpoint to be."""
+    yolo.model.pt_path = str(folder / "model.pt")
+    with hushed():
+        return Path(yolo.export(**{"device": "cpu", **options}))
 
 
 def ultralytics_contenders(

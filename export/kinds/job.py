@@ -31,7 +31,8 @@ class Job:
         frames = {sample.digest: self.dataset.key(sample) for sample in learned}
         pictures = ((sample.pixels(at_most(sample.size_wh, 320)), sample.size_wh) for sample in learned)
         infrared = any(is_infrared(Thumbnail.of(*picture)) for picture in pictures)
-        return Training(source=source, split=self.split, frames=frames, infrared=infrared)
+        name = Path(source).name if Path(source).is_absolute() else source  # A model file is shared, and paths are not.
+        return Training(source=name, split=self.split, frames=frames, infrared=infrared)
 
     def images(self, size: int, most: int, *, enlarge: bool = True) -> list[Rgb]:
         """Frames with trash in them, at a model's scale, to verify it on."""

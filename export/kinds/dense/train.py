@@ -78,7 +78,7 @@ def _hold_back(job: Job) -> list[Sample]:
 def _draft(manifest: Manifest, module: Deployed) -> Draft:
     blank = torch.zeros(1, 4 * STRIDE, 4 * STRIDE, 4, dtype=torch.uint8)
     axes = {"images": {1: "height", 2: "width"}, "cells": {1: "rows", 2: "columns"}}
-    graph = to_graph(module, {"images": blank}, ["cells"], axes)
+    graph = to_graph(module, {"images": blank}, ["cells"], axes, stride=STRIDE)
     return Draft(manifest, {"fp32/model.onnx": graph.SerializeToString()})
 
 

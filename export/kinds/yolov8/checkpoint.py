@@ -50,13 +50,6 @@ def training_arguments(yolo: Any) -> dict[str, Any]:
     return dict((yolo.ckpt or {}).get("train_args") or {})
 
 
-def export_as(yolo: Any, folder: Path, **options: Any) -> Path:
-    """Run Ultralytics' own exporter, which writes beside wherever it believes the checkpoint to be."""
-    yolo.model.pt_path = str(folder / "model.pt")
-    with hushed():
-        return Path(yolo.export(**{"device": "cpu", **options}))
-
-
 def predict(
     yolo: Any, image_bgr: Array, roles: list[Role | None], grid_wh: tuple[int, int], **options: Any
 ) -> Segmentation:

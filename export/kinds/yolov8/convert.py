@@ -1,13 +1,9 @@
 """From a checkpoint to a verified model file."""
 
-import copy
 import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import onnx
@@ -22,10 +18,11 @@ from edge.segment.kinds.yolov8 import CHANNELS_LAST, PADDING_GREY, SETTINGS, WAN
 from edge.segment.manifest import DEFAULT_MARGIN, Manifest, Training
 from edge.segment.model import load_model
 from edge.system.files import replacing
-from export.graphs.convert import OPSET, to_graph, to_half
+from export.graphs.convert import module_of, to_graph, to_half
 from export.graphs.quantise import quantise
-from export.kinds.yolov8.checkpoint import class_names, export_as, load_checkpoint, predict, training_arguments
+from export.kinds.yolov8.checkpoint import class_names, load_checkpoint, predict, training_arguments
 from export.kinds.yolov8.lean import LeanYolo
+from export.kinds.yolov8.plain import fused_network, plain_graph
 from export.labels.frames import simulated_frames
 from export.package import Draft
 from export.verify import verifier as verify
@@ -58,14 +55,13 @@ class Converter:
 
     def write_plain(self, path: Path, images: Sequence[Rgb]) -> None:
         """An ordinary Ultralytics ONNX, for other tools as well as ours."""
-        with tempfile.TemporaryDirectory() as folder, replacing(path) as scratch:
-            shutil.copyfile(self._export(Path(folder)), scratch)
+        with replacing(path) as scratch:
+            scratch.write_bytes(plain_graph(self._yolo, self.manifest.size, batches=True).SerializeToString())
             verify.against_source(load_model(scratch, "cpu"), self._reference, self._or_simulated(images))
 
     def convert(self, images: Sequence[Rgb], regions: Sequence[Geometry] = (), *, quick: bool = False) -> Draft:
         """`images` are at the model's scale. Without any, or if `quick`, there is only the full-precision variant."""
-        with tempfile.TemporaryDirectory() as folder:
-            plain = onnx.load(self._export(Path(folder)))
+        plain = plain_graph(self._yolo, self.manifest.size)
         draft = Draft(self.manifest, {"fp32/model.onnx": _taking_bytes(plain).SerializeToString()})
         verifier = verify.Verifier(draft, self._or_simulated(images))
         if verifier.check_source(self._reference) and images and not quick:
@@ -74,9 +70,6 @@ class Converter:
             measure_margin(verifier, regions)
         verifier.add_probe()
         return draft
-
-    def _export(self, folder: Path) -> Path:
-        return export_as(self._yolo, folder, format="onnx", dynamic=True, imgsz=self.manifest.size, opset=OPSET)
 
     def _or_simulated(self, images: Sequence[Rgb]) -> Sequence[Rgb]:
         return images or simulated_frames(self.manifest.size)
@@ -89,9 +82,8 @@ class Converter:
         stride = int(self.manifest.settings["stride"])
         padded = (cut_out(image, Rect.whole(image).snapped(stride), PADDING_GREY) for image in calibration)
         batches = [cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)[None] for image in padded]
-        network: Any = copy.deepcopy(self._yolo.model).cpu().float().fuse(verbose=False)
         with torch.no_grad():
-            lean = LeanYolo(network, SETTINGS["confidence"])
+            lean = LeanYolo(fused_network(self._yolo), SETTINGS["confidence"])
         axes = {"images": {1: "height", 2: "width"}, "found": {2: "anchors"}, CHANNELS_LAST: {1: "h", 2: "w"}}
         wanted = torch.ones(len(self._roles))
         graph = to_graph(
@@ -118,4 +110,4 @@ def _taking_bytes(graph: onnx.ModelProto) -> onnx.ModelProto:
 
 def _is_decoding(node: onnx.NodeProto, head: int) -> bool:
     """The head's own arithmetic, which turns its branches into boxes and scores. It needs full precision."""
-    return bool(re.fullmatch(rf"(/network)?/model\.{head}/(dfl/.*|unquantised.*|[^/]+)", node.name))
+    return bool(re.fullmatch(rf"network\.model\.{head}(\.dfl.*|\.unquantised.*)?", module_of(node)))

@@ -97,7 +97,8 @@ class _LeanProto(nn.Module):
             self.phases.append(_convolution(torch.einsum("omaybx,imyx->oiab", window, up.weight), bias, 1))
 
     def forward(self, x: Tensor, start: Tensor, end: Tensor) -> Tensor:
-        x = self.first(x[:, :, start[1] : end[1], start[0] : end[0]])
+        (left, top), (right, bottom) = start.tolist(), end.tolist()
+        x = self.first(x[:, :, top:bottom, left:right])
         a, b, c, d = (self.last(self.act(phase(x))).permute(0, 2, 3, 1) for phase in self.phases)
         top = torch.cat([a[:, :-1, :-1], b[:, :-1, 1:]], 3)
         bottom = torch.cat([c[:, 1:, :-1], d[:, 1:, 1:]], 3)
@@ -122,7 +123,7 @@ class _LeanHead(nn.Module):
             ]
         )
         centres, reach = found[:, :2] / self.stride, found[:, 2:4] / (2 * self.stride) + _CONTEXT_CELLS
-        size = torch.stack([torch.as_tensor(levels[0].shape[axis]) for axis in (3, 2)]).float()[None]
+        size = torch.stack([torch.scalar_tensor(levels[0].shape[axis]) for axis in (3, 2)])[None]
         # The extra rows keep the part within the picture, and one cell large if nothing was found.
         start = torch.cat([centres - reach, size - 1]).amin(0).clamp(min=0).floor()
         end = torch.minimum(torch.cat([centres + reach, start[None] + 1]).amax(0).ceil(), size[0])
@@ -151,30 +152,36 @@ class _Candidates(nn.Module):
             self.layers.append(layer)
 
     def forward(self, features: Tensor, logits: Tensor, wanted: Tensor) -> Tensor:
-        width = logits.shape[3]
+        """A row for each anchor that scores: its box, its classes' scores, and its mask weights."""
         scores = logits.sigmoid()
         scoring = ((scores * wanted[:, None, None]).amax(1, keepdim=True) > self.confidence).float()
-        near = functional.max_pool2d(scoring, 3, 1, 1)
-        anchors, around = scoring.flatten().nonzero()[:, 0], near.flatten().nonzero()[:, 0]
-
-        def layer(depth: int, rows: Tensor, present: Tensor, at: Tensor) -> Tensor:
-            """A 3x3 convolution at the cells `at`. `rows` holds the features of the cells in `present`."""
-            numbers = present.flatten().cumsum(0).view_as(present) * present
-            steps = torch.arange(3)
-            offsets = (steps[:, None] * (width + 2) + steps).flatten()
-            cells = (at + 2 * torch.div(at, width, rounding_mode="trunc"))[:, None] + offsets
-            number = functional.pad(numbers, (1, 1, 1, 1)).flatten()[cells]
-            patches = rows[(number - 1).clamp(min=0).long()] * (number > 0)[..., None]
-            linear: Any = self.layers[depth]
-            return self.act(linear(patches.reshape(-1, linear.in_features)))  # type: ignore[no-any-return]
+        near = functional.max_pool2d(scoring, 3, 1, 1)[0, 0]
+        anchors = scoring[0, 0].nonzero()
 
         everywhere = features.permute(0, 2, 3, 1).flatten(0, 2)
-        hidden = layer(1, layer(0, everywhere, torch.ones_like(near), around), near, anchors)
+        hidden = self.act(self.layers[0](_patches(everywhere, torch.ones_like(near), near.nonzero())))
+        hidden = self.act(self.layers[1](_patches(hidden, near, anchors)))
         raw = self.layers[2](hidden)
+
         spread = raw[:, : 4 * self.bins].reshape(-1, 4, self.bins).softmax(2)
-        distances = (spread * torch.arange(self.bins)).sum(2)
-        before, after = distances[:, :2], distances[:, 2:]
-        rows = torch.div(anchors, width, rounding_mode="trunc")
-        centres = torch.stack([anchors - rows * width, rows], 1) + 0.5
+        before, after = (spread * torch.arange(self.bins)).sum(2).split(2, 1)
+        row, column = anchors.unbind(1)
+        centres = torch.stack([column, row], 1) + 0.5
         boxes = torch.cat([centres + (after - before) / 2, before + after], 1) * self.stride
-        return torch.cat([boxes, scores[0].flatten(1).T[anchors], raw[:, 4 * self.bins :]], 1)
+        own_scores = scores[0].flatten(1).index_select(1, row * scores.shape[3] + column).T
+        return torch.cat([boxes, own_scores, raw[:, 4 * self.bins :]], 1)
+
+
+def _patches(features: Tensor, present: Tensor, cells: Tensor) -> Tensor:
+    """What a 3x3 convolution reads at each of the (N, 2) `cells`, as (N, 9 * C).
+
+    `features` has a row of C for each cell that is 1 in the (H, W) map `present`. The other cells read as zero.
+    """
+    numbers = functional.pad(present.flatten().cumsum(0).view_as(present) * present, (1, 1, 1, 1))
+    width = numbers.shape[1]
+    steps = torch.arange(3)
+    row, column = cells.unbind(1)
+    places = (row * width + column)[:, None] + (steps[:, None] * width + steps).flatten()
+    number = numbers.flatten().index_select(0, places.flatten())
+    read = features.index_select(0, (number - 1).clamp(min=0).long()) * (number > 0)[:, None]
+    return read.reshape(-1, 9 * features.shape[1])

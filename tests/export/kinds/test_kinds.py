@@ -1,5 +1,6 @@
 """Each kind, from labels to readings on a box that has no torch."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -48,6 +49,7 @@ def test_from_labels_to_readings(drawn, tiny_models, site, kind, options, accura
     assert "did not learn from" in run_train(
         drawn, "-o", path, "--kind", kind, *options.replace("TINY", str(tiny_models)).split()
     )
+    assert not re.search(rb"site-packages|/export/|/pytest-", path.read_bytes())
     manifest = open_archive(path).manifest
     assert kind == "yolov8" or manifest.variants["fp32"].agreement.iou >= 0.98
     assert kind not in ("dense", "seggpt") or manifest.variants["fp16"].enabled
@@ -93,7 +95,7 @@ def test_sams_graphs_give_transformers_numbers(sam, job):
     for prompt, read in (
         ({"guide": (rng.random(256), rng.normal(size=32))}, slice(0, 1)),
         ({"mask": mask}, slice(1, 4)),
-        ({"mask": mask, "box": Rect(5, 9, 100, 120)}, slice(1, 4)),
+        ({"mask": mask, "rect": Rect(5, 9, 100, 120)}, slice(1, 4)),
     ):
         for mine, theirs in zip(
             ours.decode(features, points, **prompt), sam.source.decode(features, points, **prompt), strict=True

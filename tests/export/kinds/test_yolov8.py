@@ -3,9 +3,11 @@ import shutil
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
+from benchmarks.speed.ultralytics_peer import export_as
 from edge.arrays import area, iou, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
@@ -15,7 +17,7 @@ from edge.segment.kinds import yolov8
 from edge.segment.model import load_model
 from export.kinds.job import Job
 from export.kinds.yolov8 import finetune
-from export.kinds.yolov8.checkpoint import export_as, load_checkpoint, predict
+from export.kinds.yolov8.checkpoint import load_checkpoint, predict
 from export.kinds.yolov8.convert import Converter
 from export.kinds.yolov8.lean import LeanYolo
 from export.labels.frames import load_frames
@@ -113,6 +115,7 @@ def test_frames_bring_faster_variants_and_a_measured_margin(exported):
     assert manifest.variants["fp32"].agreement.iou > 0.995
     assert (manifest.margin_agreement.frames > 10, manifest.trained_on.split) == (True, "split_60_40")
     assert load_model(exported, "cpu", "fp16").variant == "fp16"
+    assert manifest.variants["int8"].agreement.iou > 0.95
 
 
 def test_an_export_that_disagrees_is_refused(checkpoint, standin, monkeypatch):
@@ -131,6 +134,17 @@ def test_a_plain_onnx_gives_what_ultralytics_gets_from_it(checkpoint, standin, t
     theirs = predict(YOLO(path, task="segment"), image[..., ::-1].copy(), ROLES, (1280, 960), imgsz=1280)
     ours = load_model(path).segment(image)
     assert min(iou(ours.trash, theirs.trash), iou(ours.barrier, theirs.barrier)) > 0.995
+
+
+def test_our_plain_onnx_runs_in_ultralytics_and_takes_batches(checkpoint, standin, tmp_path):
+    from ultralytics import YOLO
+
+    path, image = tmp_path / "river.onnx", load_frames(standin / "images/loc1", 1280)[0]
+    Converter(checkpoint).write_plain(path, [image])
+    theirs = predict(YOLO(path, task="segment"), image[..., ::-1].copy(), ROLES, (1280, 960), imgsz=1280)
+    assert iou(load_model(path).segment(image).trash, theirs.trash) > 0.995
+    outputs = onnxruntime.InferenceSession(path).run(None, {"images": np.zeros((3, 3, 32, 64), np.float32)})
+    assert [output.shape for output in outputs] == [(3, 39, 42), (3, 32, 8, 16)]
 
 
 def test_real_frames_match_ultralytics_and_reach_the_broker(real_data, checkpoint, exported, site, broker):
