@@ -36,7 +36,7 @@ def accuracy(
     predictions: Path | None,
     split: str | None,
     protocol: str,
-    trash_class: str | None,
+    trash_class: tuple[str, ...],
     json_path: Path | None,
 ) -> None:
     """Score a model, or a folder of masks, on labelled frames that it did not learn from."""
@@ -72,7 +72,7 @@ def speed(
     locations: tuple[str, ...],
     frames: int,
     threads: int | None,
-    trash_class: str | None,
+    trash_class: tuple[str, ...],
     json_path: Path | None,
 ) -> None:
     """Time JPEG bytes to coverage beside the peers, with each one's accuracy, start-up and memory."""
@@ -115,7 +115,7 @@ def speed(
 @click.option("--steps", type=click.IntRange(20), help="For dense. Default: by the amount of labels.")
 @trash_class_option
 @click.option("--dry-run", is_flag=True, help="Only say what the run will cost.")
-def paper(data: Path, output: Path, trash_class: str | None, dry_run: bool, **options: Any) -> None:
+def paper(data: Path, output: Path, trash_class: tuple[str, ...], dry_run: bool, **options: Any) -> None:
     """Make the paper's tables and figures. Stop it at any time: the same command takes up where it left off."""
     with needs_extra("bench"):
         from benchmarks.paper.run import describe_cost, run_paper

@@ -49,7 +49,7 @@ def sites(data: Path, seeds: Sequence[int]) -> None:
 @click.argument("data", type=EXISTING)
 @trash_class_option
 @seeds_option
-def recordings(data: Path, trash_class: str | None, seeds: Sequence[int]) -> None:
+def recordings(data: Path, trash_class: tuple[str, ...], seeds: Sequence[int]) -> None:
     """Learn 1 or 5 frames from the first 60% of each recording, or of the others, and score the last 40%."""
     dataset = read_labels(data, trash_class)
     early, late = {}, {}

@@ -13,7 +13,9 @@ KINDS = tuple(TRAINERS)
 
 location_option = click.option("--location", "locations", metavar="NAME", multiple=True, help="Only this location.")
 output_option = click.option("-o", "--output", type=FILE, required=True, help="The model file to write.")
-trash_class_option = click.option("--trash-class", metavar="NAME", help="The class to take as trash.")
+trash_class_option = click.option(
+    "--trash-class", metavar="NAME", multiple=True, help="A class to take as trash. May be repeated."
+)
 split_option = click.option("--split", metavar="NAME", help="A split of the data set, such as split_60_40.")
 size_option = click.option("--size", type=click.IntRange(64, 4096), help="The longer side that frames are scaled to.")
 
@@ -36,7 +38,7 @@ def export(
     output: Path,
     frames: Path | None,
     config_path: Path | None,
-    trash_class: str | None,
+    trash_class: tuple[str, ...],
     size: int | None,
     infrared: bool,
 ) -> None:
@@ -95,7 +97,7 @@ def train(
     kind: str,
     split: str | None,
     locations: tuple[str, ...],
-    trash_class: str | None,
+    trash_class: tuple[str, ...],
     seed: int,
     **options: Any,
 ) -> None:

@@ -8,6 +8,8 @@ from typing import Literal
 from edge.errors import UserError
 
 Role = Literal["trash", "water", "barrier"]
+type TrashClass = str | Sequence[str] | None
+"""The class or classes that the user named as trash, if any."""
 
 _TRASH = ("trash", "litter", "garbage", "rubbish", "waste", "debri", "plastic")
 _BARRIER = {"barrier", "boom", "interceptor"}
@@ -22,18 +24,18 @@ def name_words(name: str) -> list[str]:
     return [word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", plain)]
 
 
-def find_roles(names: Sequence[str], trash_class: str | None = None) -> list[Role | None]:
-    """Each class's role, by the words of its name. `trash_class` names the one class to take as trash."""
+def find_roles(names: Sequence[str], trash_class: TrashClass = None) -> list[Role | None]:
+    """Each class's role, by the words of its name. `trash_class` names the only ones to take as trash."""
     listed = ", ".join(names[:100]) or "none"
-    if trash_class is not None:
-        chosen = [_letters(name) == _letters(trash_class) for name in names]
-        if not any(chosen):
-            raise UserError(f"no class is named {trash_class}. The classes are: {listed}")
+    if wanted := [trash_class] if isinstance(trash_class, str) else trash_class:
+        if unknown := [name for name in wanted if _letters(name) not in map(_letters, names)]:
+            raise UserError(f"no class is named {unknown[0]}. The classes are: {listed}")
+        chosen = [_letters(name) in map(_letters, wanted) for name in names]
         others = (None if role == "trash" else role for role in map(_role, names))
         return ["trash" if is_chosen else role for is_chosen, role in zip(chosen, others, strict=True)]
     roles = [_role(name) for name in names]
     if "trash" not in roles:
-        raise UserError(f"no class is named as trash; choose one with --trash-class. The classes are: {listed}")
+        raise UserError(f"no class is named as trash; choose one or more with --trash-class. The classes are: {listed}")
     return roles
 
 

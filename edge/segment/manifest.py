@@ -41,7 +41,7 @@ class Manifest(_Record):
     format: int = FORMAT
     kind: str
     classes: list[str] = Field(max_length=10_000)
-    trash_class: str | None = None
+    trash_class: str | list[str] | None = None
     size: int = Field(ge=32, le=8192)
     """Frames are scaled so that their longer side has this many pixels."""
     margin: int | None = Field(default=None, ge=0)

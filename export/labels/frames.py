@@ -10,6 +10,7 @@ import numpy as np
 from edge.arrays import Rgb, fit, size_of
 from edge.capture.decode import CorruptFrame, Frame, read_picture
 from edge.errors import UserError
+from edge.segment.classes import TrashClass
 from edge.simulate.river import draw_river
 from export.labels.masks import pictures_and_masks
 from export.labels.reader import NoLabels, read_labels
@@ -24,7 +25,7 @@ def spread[T](items: Sequence[T], most: int) -> list[T]:
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
-def load_frames(path: Path, size: int, trash_class: str | None = None) -> list[Rgb]:
+def load_frames(path: Path, size: int, trash_class: TrashClass = None) -> list[Rgb]:
     """Pictures at any depth, scaled to `size`. Labels with no pictures beside them may embed their own."""
     files = pictures_and_masks(path)[0] if path.is_dir() else []
     if not files:

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 from edge.arrays import Mask, Rect, Rgb, cut_out, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
-from edge.segment.classes import find_roles
+from edge.segment.classes import TrashClass, find_roles
 from edge.segment.kinds.yolov8 import CHANNELS_LAST, PADDING_GREY, SETTINGS, WANTED
 from edge.segment.manifest import DEFAULT_MARGIN, Manifest, Training
 from edge.segment.model import load_model
@@ -31,7 +31,7 @@ from export.verify.margin import measure_margin
 
 class Converter:
     def __init__(
-        self, checkpoint: Path, trash_class: str | None = None, size: int | None = None, *, infrared: bool = False
+        self, checkpoint: Path, trash_class: TrashClass = None, size: int | None = None, *, infrared: bool = False
     ) -> None:
         self._yolo = yolo = load_checkpoint(checkpoint)
         arguments, stride = training_arguments(yolo), max(int(yolo.model.stride.max()), 32)
@@ -41,7 +41,7 @@ class Converter:
         self.manifest = Manifest(
             kind="yolov8",
             classes=class_names(yolo),
-            trash_class=trash_class,
+            trash_class=_as_stored(trash_class),
             size=size + -size % stride,
             margin=DEFAULT_MARGIN,
             settings=SETTINGS | {"stride": stride},
@@ -90,6 +90,12 @@ class Converter:
             lean, {"images": torch.from_numpy(batches[0]), WANTED: wanted}, ["found", CHANNELS_LAST, "covered"], axes
         )
         return {"model": quantise(graph, batches, self._keep_float, {WANTED: wanted.numpy()})}
+
+
+def _as_stored(trash_class: TrashClass) -> str | list[str] | None:
+    """One name is stored as text, which every release can read."""
+    names = [trash_class] if isinstance(trash_class, str) else list(trash_class or ())
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def _taking_bytes(graph: onnx.ModelProto) -> onnx.ModelProto:
