@@ -9,7 +9,7 @@ from edge.arrays import SizeWH
 from edge.capture.decode import read_picture
 from edge.errors import UserError
 from export.labels.runs import Runs
-from export.labels.sample import Sample, Shape, boxes_only, measure_picture, polygon
+from export.labels.sample import Sample, Shape, Skipped, measure_picture, polygon_shape
 
 
 def is_coco(document: Any) -> bool:
@@ -22,30 +22,31 @@ def coco_classes(document: dict[str, Any]) -> dict[Any, str]:
 
 def read_coco(path: Path, document: dict[str, Any], pictures: Mapping[str, list[Path]]) -> Iterator[Sample]:
     """`pictures` lists every picture in the data set, by file name."""
-    classes, by_image = coco_classes(document), defaultdict(list)
+    classes = coco_classes(document)
+    by_image = defaultdict(list)
     for annotation in document["annotations"]:
-        if not annotation.get("segmentation"):
-            raise boxes_only(path)
         by_image[annotation["image_id"]].append(annotation)
     if strays := by_image.keys() - {image["id"] for image in document["images"]}:
         raise ValueError(f"an annotation is for image {strays.pop()!r}, which it does not list")
     for image in document["images"]:
         picture = _locate(image["file_name"], path, pictures)
         size_wh = measure_picture(picture, read_picture(picture), path, (image.get("width"), image.get("height")))
-        shapes = [
-            Shape(classes[annotation["category_id"]], _outline(annotation["segmentation"], size_wh))
+        labels = [
+            _label(classes[annotation["category_id"]], annotation.get("segmentation"), size_wh)
             for annotation in by_image.get(image["id"], [])
         ]
-        yield Sample(picture, size_wh, shapes)
+        yield Sample.of(picture, size_wh, path, labels)
 
 
-def _outline(segmentation: Any, size_wh: SizeWH) -> Any:
+def _label(name: str, segmentation: Any, size_wh: SizeWH) -> Shape | Skipped:
+    if not segmentation or segmentation == [[]]:
+        return Skipped(name, "box")
     if not isinstance(segmentation, dict):
-        # A stray click leaves a "polygon" of one or two points, which covers nothing.
-        return tuple(polygon(points, size_wh) for points in segmentation if len(points) > 4)
+        is_nested = isinstance(segmentation[0], list)  # Some converters leave out the list round a single polygon.
+        return polygon_shape(name, segmentation if is_nested else [segmentation], size_wh)
     if tuple(segmentation["size"]) != size_wh[::-1]:
         raise ValueError(f"a mask of size {segmentation['size']} is on a {size_wh[0]}x{size_wh[1]} picture")
-    return Runs.from_rle(segmentation)
+    return Shape(name, Runs.from_rle(segmentation))
 
 
 def _locate(file_name: str, label_file: Path, pictures: Mapping[str, list[Path]]) -> Path:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -23,18 +23,31 @@ _NOT_PLACES = {*PICTURE_FOLDERS, "labels", "annotations", "default", *SPLIT_FOLD
 
 @dataclass(frozen=True)
 class Split:
+    """The frames to learn from, and those to be scored on."""
+
     train: list[Sample]
     test: list[Sample]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Labelled frames, with their locations, their splits, and what each class means."""
+
     root: Path
     samples: list[Sample]
     parts: dict[str, Part]
     """By class name."""
     splits: dict[str, Split] = field(default_factory=dict)
     riptseg_layout: bool = False
+
+    def only(self, samples: list[Sample]) -> Dataset:
+        """With the other frames taken out, of its splits too."""
+        kept = set(samples).__contains__
+        splits = {
+            name: Split(list(filter(kept, own.train)), list(filter(kept, own.test)))
+            for name, own in self.splits.items()
+        }
+        return replace(self, samples=samples, splits=splits)
 
     def location(self, sample: Sample) -> str:
         """The first subfolder that is not part of a format's layout, or else the data set's own name."""

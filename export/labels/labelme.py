@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -15,7 +16,10 @@ from edge.arrays import Rect, SizeWH
 from edge.capture.decode import IMAGE_SUFFIXES, read_picture
 from edge.errors import UserError
 from export.labels.runs import Runs
-from export.labels.sample import Sample, Shape, boxes_only, measure_picture, polygon, read_text
+from export.labels.sample import Sample, Shape, Skipped, measure_picture, polygon_shape, read_text
+
+_WITHOUT_AREA = ("line", "linestrip", "point", "points")
+_RECTANGLES = ("rectangle", "oriented_rectangle", "rotation")
 
 
 def is_labelme(document: Any) -> bool:
@@ -38,31 +42,35 @@ def read_labelme(path: Path, document: dict[str, Any]) -> Sample:
     if picture is None:
         if not document.get("imageData"):
             raise UserError(f"{path} labels {named.name or 'a picture'}, but that picture is missing")
-        picture, embedded = path.with_suffix(named.suffix or ".jpg"), partial(_embedded, path)
+        picture = path.with_suffix(named.suffix or ".jpg")
+        embedded = partial(_embedded, path)
     data = base64.b64decode(document["imageData"]) if embedded else read_picture(picture)
     size_wh = measure_picture(picture, data, path, stated)
-    shapes = document["shapes"]
-    if shapes and all(shape.get("shape_type") == "rectangle" for shape in shapes):
-        raise boxes_only(path)
-    return Sample(picture, size_wh, [Shape(str(s["label"]), _outline(s, size_wh)) for s in shapes], embedded)
+    return Sample.of(picture, size_wh, path, [_label(shape, size_wh) for shape in document["shapes"]], embedded)
 
 
 def _embedded(path: Path) -> bytes:
     return base64.b64decode(json.loads(read_text(path))["imageData"])
 
 
-def _outline(shape: dict[str, Any], size_wh: SizeWH) -> Any:
-    kind, points = shape.get("shape_type") or "polygon", np.array(shape["points"], np.float64)
+def _label(shape: dict[str, Any], size_wh: SizeWH) -> Shape | Skipped:
+    name = str(shape["label"])
+    kind = shape.get("shape_type") or "polygon"
+    points = np.array(shape["points"], np.float64)
+    if kind in _WITHOUT_AREA:
+        return Skipped(name, "line or point")
     if kind == "mask":
-        return _mask(shape["mask"], *map(int, points[0]), size_wh=size_wh)
+        return Shape(name, _mask(shape["mask"], *map(int, points[0]), size_wh=size_wh))
     if kind == "rectangle" and len(points) == 2:
-        points = np.array([points[0], [points[1, 0], points[0, 1]], points[1], [points[0, 0], points[1, 1]]])
-    elif kind == "circle":
+        (x0, y0), (x1, y1) = points
+        points = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
+    elif kind == "circle" and len(points) == 2:
         turns = np.linspace(0, 2 * np.pi, 90, endpoint=False)
         points = points[0] + np.linalg.norm(points[1] - points[0]) * np.c_[np.cos(turns), np.sin(turns)]
-    elif kind not in ("polygon", "rectangle", "oriented_rectangle"):
-        raise ValueError(f"the {kind} labelled {shape['label']} has no area; draw it as a polygon")
-    return (polygon(points, size_wh),)
+    elif kind not in ("polygon", "circle", *_RECTANGLES):
+        raise ValueError(f"{name} is drawn as a {kind}, which is an unknown shape; draw it as a polygon")
+    label = polygon_shape(name, [points], size_wh)
+    return replace(label, is_rectangle=kind in _RECTANGLES) if isinstance(label, Shape) else label
 
 
 def _mask(encoded: str, left: int, top: int, *, size_wh: SizeWH) -> Runs:

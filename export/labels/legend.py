@@ -10,11 +10,11 @@ from edge.errors import UserError
 from edge.segment.classes import name_words
 from export.labels.mask_image import BLACK, SAME_COLOUR, WHITE, Colour, MaskImage
 from export.labels.sample import naming, read_text
-from export.labels.yolo import yolo_classes
+from export.labels.yolo import CLASS_LIST, yolo_classes
 
 _CVAT = "labelmap.txt"
 _ROBOFLOW = "_classes.csv"
-LEGEND_FILES = (_CVAT, _ROBOFLOW, "classes.txt", "class_names.txt", "data.yaml")
+LEGEND_FILES = (_CVAT, _ROBOFLOW, CLASS_LIST, "class_names.txt", "data.yaml")
 
 _ONE: Colour = (1, 1, 1)
 _IGNORED = 255

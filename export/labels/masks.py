@@ -85,7 +85,7 @@ def _read_set(pairs: Sequence[tuple[Path, Path]], legend_file: Path | None) -> I
     readers = [partial(MaskImage.read, mask, size_wh) for (_, mask), size_wh in zip(pairs, sizes, strict=True)]
     legends = find_legends(readers, legend_file)
     for (picture, mask), size_wh, read, legend in zip(pairs, sizes, readers, legends, strict=True):
-        yield Sample(picture, size_wh, _shapes(mask, legend.view(read()), legend))
+        yield Sample.of(picture, size_wh, mask, _shapes(mask, legend.view(read()), legend))
 
 
 def _shapes(path: Path, image: MaskImage, legend: Legend) -> list[Shape]:

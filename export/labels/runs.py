@@ -13,6 +13,8 @@ from edge.arrays import Array, Mask, Rect, SizeWH, size_of
 
 @dataclass(frozen=True, eq=False)
 class Runs:
+    """One mask."""
+
     size_wh: SizeWH
     edges: Array
     """int64 start, end, start, end...: positions counted down each column in turn, as COCO does."""

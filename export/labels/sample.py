@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,21 +21,49 @@ MAX_POLYGON_POINTS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """One labelled patch."""
+
     label: str
     outline: tuple[Array, ...] | Runs
     """Polygons as x0, y0, x1, y1... in pixels, or a mask."""
+    is_rectangle: bool = False
 
     def runs(self, size_wh: SizeWH) -> Runs:
         return self.outline if isinstance(self.outline, Runs) else Runs.from_polygons(self.outline, size_wh)
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """A label that gives no area."""
+
+    label: str
+    kind: Literal["box", "line or point"]
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A picture and its labels."""
+
     path: Path
     """Where the picture is or, if it is embedded in its label file, where it would be."""
     size_wh: SizeWH
     shapes: Sequence[Shape]
     embedded: Callable[[], bytes] | None = None
+    label_file: Path | None = None
+    skipped: Sequence[Skipped] = ()
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        size_wh: SizeWH,
+        label_file: Path,
+        labels: Sequence[Shape | Skipped],
+        embedded: Callable[[], bytes] | None = None,
+    ) -> Sample:
+        shapes = [label for label in labels if isinstance(label, Shape)]
+        skipped = [label for label in labels if isinstance(label, Skipped)]
+        return cls(path, size_wh, shapes, embedded, label_file, skipped)
 
     @property
     def name(self) -> str:
@@ -69,7 +97,13 @@ def measure_picture(path: Path, data: bytes, label_file: Path, stated: tuple[Any
     return width, height
 
 
-def polygon(coordinates: Any, size_wh: SizeWH) -> Array:
+def polygon_shape(label: str, polygons: Sequence[Any], size_wh: SizeWH) -> Shape | Skipped:
+    """A stray click leaves a "polygon" of one or two points, which covers nothing."""
+    outline = tuple(_polygon(points, size_wh) for points in polygons if np.size(points) > 4)
+    return Shape(label, outline) if outline else Skipped(label, "line or point")
+
+
+def _polygon(coordinates: Any, size_wh: SizeWH) -> Array:
     """Raises ValueError for anything but three or more points in or near the picture."""
     points = np.asarray(coordinates, np.float64).reshape(-1, 2)
     if not 3 <= len(points) <= MAX_POLYGON_POINTS:
@@ -100,7 +134,3 @@ def naming(path: Path) -> Iterator[None]:
         raise UserError(f"{path} lacks the entry {error}") from None
     except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         raise UserError(f"{path} is malformed: {error}") from None
-
-
-def boxes_only(path: Path) -> UserError:
-    return UserError(f"{path} has boxes in place of outlines. Area needs polygons or masks; export those")

@@ -1,4 +1,4 @@
-"""YOLO-seg: a YAML file of class names, and a text file of polygons for each picture."""
+"""YOLO-seg: a file of class names, and a text file of polygons for each picture."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from edge.arrays import SizeWH
 from edge.capture.decode import read_picture
 from edge.capture.files import list_files
 from edge.errors import UserError
-from export.labels.sample import Sample, Shape, boxes_only, measure_picture, polygon, read_text
+from export.labels.sample import Sample, Shape, Skipped, measure_picture, naming, polygon_shape, read_text
+
+CLASS_LIST = "classes.txt"
 
 
 def yolo_classes(path: Path) -> dict[int, str] | None:
@@ -29,16 +32,38 @@ def yolo_classes(path: Path) -> dict[int, str] | None:
     return classes
 
 
+def yolo_sets(root: Path, files: Sequence[Path]) -> dict[Path, dict[int, str]]:
+    """The folder of each data set that `files` name the classes of, and those classes. YAML outranks a plain list."""
+    sets: dict[Path, dict[int, str]] = {}
+    from_yaml: list[Path] = []
+    for path in sorted(files, key=lambda path: path.name == CLASS_LIST):
+        folder = path.parent
+        if path.name == CLASS_LIST:
+            parts = folder.relative_to(root).parts
+            folder = root.joinpath(*parts[: parts.index("labels")]) if "labels" in parts else folder
+            if any(folder.is_relative_to(other) or other.is_relative_to(folder) for other in from_yaml):
+                continue
+        with naming(path):
+            classes = yolo_classes(path)
+        if classes and sets.setdefault(folder, classes) != classes:
+            raise UserError(f"{path} names other classes than another file in {folder} does; keep one of them")
+        if classes and path.name != CLASS_LIST:
+            from_yaml.append(folder)
+    return sets
+
+
 def read_yolo(folder: Path, classes: dict[int, str], pictures: Sequence[Path]) -> Iterator[Sample]:
     """A picture with no label file has no trash: CVAT writes none for such a frame."""
     labels = {path for path in list_files(folder, [".txt"]) if "labels" in path.relative_to(folder).parts}
+    labels = {path for path in labels if path.name != CLASS_LIST}
+    labelled_folders = {path.parent for path in labels}
     paired = {picture: _label_file(folder, picture) for picture in pictures if picture.is_relative_to(folder)}
-    if orphans := sorted(path for path in labels - set(paired.values()) if path.name != "classes.txt"):
+    if orphans := sorted(labels - set(paired.values())):
         raise UserError(f"{orphans[0]} labels a picture that is missing from the images folder")
     for picture, path in paired.items():
         if path.exists():
             yield _sample(picture, path, classes, read_text(path))
-        elif "images" in picture.relative_to(folder).parts and any(path.parent.glob("*.txt")):
+        elif "images" in picture.relative_to(folder).parts and path.parent in labelled_folders:
             yield _sample(picture, path, classes, "")
 
 
@@ -48,19 +73,23 @@ def _label_file(folder: Path, picture: Path) -> Path:
 
 
 def _sample(picture: Path, path: Path, classes: dict[int, str], text: str) -> Sample:
-    size_wh, shapes = measure_picture(picture, read_picture(picture), path), []
+    size_wh = measure_picture(picture, read_picture(picture), path)
+    labels = []
     for number, line in enumerate(text.splitlines(), 1):
-        if not (fields := line.split()):
-            continue
-        if len(fields) == 5:
-            raise boxes_only(path)
         try:
-            if float(fields[0]) not in classes:
-                raise ValueError(f"class {fields[0]} is not among the names")
-            if len(fields) % 2 == 0:
-                raise ValueError("a class is followed by x and y in pairs")
-            points = np.array(fields[1:], np.float64).reshape(-1, 2) * size_wh
-            shapes.append(Shape(classes[int(float(fields[0]))], (polygon(points, size_wh),)))
+            labels += [_label(line.split(), classes, size_wh)] if line.strip() else []
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
-    return Sample(picture, size_wh, shapes)
+    return Sample.of(picture, size_wh, path, labels)
+
+
+def _label(fields: Sequence[str], classes: dict[int, str], size_wh: SizeWH) -> Shape | Skipped:
+    number, *coordinates = map(float, fields)
+    if number not in classes:
+        raise ValueError(f"class {fields[0]} is not among the names")
+    name = classes[int(number)]
+    if len(coordinates) == 4:
+        return Skipped(name, "box")
+    if not coordinates or len(coordinates) % 2:
+        raise ValueError("a class is followed by x and y in pairs")
+    return polygon_shape(name, [np.reshape(coordinates, (-1, 2)) * size_wh], size_wh)

@@ -9,6 +9,7 @@ from pycocotools import mask as coco
 
 from edge.capture.decode import encode_jpeg
 from edge.errors import UserError
+from export.cli import train
 from export.kinds.dense.crops import KNOWN, make_example
 from export.labels.reader import read_labels
 from tests.support.labels import write_labelme
@@ -61,7 +62,54 @@ def windows_path(root):
 
 RLE = coco.encode(np.asfortranarray(MASK, np.uint8))
 PATCH = base64.b64encode(png(np.full((40, 40), 255, np.uint8))).decode()
+
+
+def edited(write, name, edit):
+    def write_and_edit(root):
+        write(root)
+        document = json.loads((root / name).read_text())
+        edit(document)
+        (root / name).write_text(json.dumps(document))
+
+    return write_and_edit
+
+
+def coco_with(*segmentations):
+    boxes = [{"image_id": 3, "category_id": 7, "bbox": [1, 1, 9, 9], **entry} for entry in segmentations]
+    return edited(as_coco, "annotations/instances_default.json", lambda document: document["annotations"].extend(boxes))
+
+
+def labelme_with(*shapes):
+    shapes = [{"label": label, "shape_type": kind, "points": points} for label, kind, points in shapes]
+    return edited(as_labelme, "a.json", lambda document: document["shapes"].extend(shapes))
+
+
+def with_class_list(name, keep_yaml=False):
+    def write(root):
+        as_yolo(root)
+        (root / name).write_text("no\r\ntrash \r\n\r\n", encoding="utf-8-sig")
+        if not keep_yaml:
+            (root / "data.yaml").unlink()
+
+    return write
+
+
 FORMS = {
+    "coco with boxes": coco_with({}, {"segmentation": []}, {"segmentation": None}, {"segmentation": [[]]}),
+    "coco with a stray click": coco_with({"segmentation": [[1, 1, 5, 5]]}),
+    "coco with a bare polygon": lambda root: as_coco(root, np.ravel(SQUARE).tolist()),
+    "yolo with a box and a point": lambda root: as_yolo(root, "1 .8 .8 .1 .1\n1 .1 .25 .5 .25 .5 .75 .1 .75\n1 .9 .9"),
+    "yolo from label studio": with_class_list("classes.txt"),
+    "yolo with its list among the labels": with_class_list("train/labels/classes.txt"),
+    "yolo with both": with_class_list("train/labels/classes.txt", keep_yaml=True),
+    "labelme with no-area shapes": labelme_with(
+        ("barrier", "linestrip", [[0, 70], [50, 75], [99, 70]]),
+        ("barrier", "line", [[0, 70], [99, 70]]),
+        ("trash", "point", [[5, 5]]),
+        ("trash", "polygon", [[5, 5], [9, 9]]),
+        ("trash", "polygon", []),
+        ("water", "rectangle", [[99, 79], [0, 10]]),
+    ),
     "coco polygons": as_coco,
     "coco text rle": lambda root: as_coco(root, {"size": [80, 100], "counts": RLE["counts"].decode()}),
     "cvat rle": lambda root: as_coco(root, {"size": [80, 100], "counts": [820, *[40] * 79, 4020]}),
@@ -102,6 +150,14 @@ FAULTS = [
     (lambda root: as_coco(root, []), r"instances_default.json has boxes"),
     (lambda root: as_yolo(root, "1 0.5 0.5 0.2 0.2"), r"a.txt has boxes"),
     (lambda root: write_labelme(root / "a", IMAGE, [], shapes=[RECTANGLE]), r"a.json has boxes"),
+    (
+        edited(
+            labelme_with(("trash", "rectangle", [[1, 1], [9, 9]])),
+            "a.json",
+            lambda own: own["shapes"][0].update(label="water"),
+        ),
+        r"a.json has boxes",
+    ),
     (lambda root: as_yolo(root, "5 0 0 1 0 1 1"), r"a.txt, line 1: class 5"),
     (lambda root: as_yolo(root, "1 10 20 50 20 50 60"), r"a.txt, line 1: .*outside"),
     (lambda root: as_yolo(root, "1 0,1 0,2 0,5 0,2 0,5 0,7"), r"a.txt, line 1"),
@@ -116,6 +172,32 @@ def test_a_fault_names_its_file(tmp_path, write, message):
     write(tmp_path)
     with pytest.raises(UserError, match=message):
         read_labels(tmp_path)
+
+
+def test_boxes_are_reported_and_a_frame_with_only_boxes_is_not_an_empty_river(tmp_path, caplog):
+    as_yolo(tmp_path)
+    picture(tmp_path / "train/images/b.jpg")
+    (tmp_path / "train/labels/b.txt").write_text("1 .5 .5 .2 .2\n1 .2 .2 .1 .1")
+    assert [sample.name for sample in read_labels(tmp_path).samples] == ["a.jpg"]
+    assert "skipped 2 x box of 'trash'" in caplog.text
+    assert "1 pictures are left out" in caplog.text
+
+
+def test_a_frame_may_hold_only_rectangles_if_others_have_outlines(tmp_path):
+    as_labelme(tmp_path)
+    write_labelme(tmp_path / "b", IMAGE, [], shapes=[RECTANGLE])
+    dataset = read_labels(tmp_path)
+    assert [dataset.mask(sample, (100, 80), "in").area for sample in dataset.samples] == [1600, 64]
+
+
+def test_each_repeated_trash_class_counts(tmp_path):
+    write_labelme(tmp_path / "a", IMAGE, [(name, SQUARE) for name in ("bottle", "plastic bag", "trash")])
+    names = train.make_context(
+        "train", [str(tmp_path), "-o", "m", "--trash-class", "bottle", "--trash-class", "Plastic bag"]
+    )
+    assert list(read_labels(tmp_path, names.params["trash_class"]).parts.values()) == ["in", "in", "other"]
+    with pytest.raises(UserError, match="no class is named bog"):
+        read_labels(tmp_path, ("bottle", "bog"))
 
 
 def test_an_empty_label_file_is_a_frame_with_no_trash(tmp_path):
