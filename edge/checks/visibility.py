@@ -1,0 +1,132 @@
+"""How well a view's fixed scenery shows, against earlier frames of it. Fog, drops, dusk and flare all change that."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Mask, area
+from edge.checks.appearance import Appearance, quantile
+
+_TEXTURED = 1.5
+"""Fine grain, in grey levels. Calm water has 0.3."""
+_STRONGEST_SHARE, _LEAST_CELLS = 0.12, 20
+"""The light is judged on the cells with most detail. Burned-in text, which no fog dims, is far fewer."""
+_BANK_CELLS, _BANK_SHARE = 3, 0.5
+"""The bank is the scenery this near to the catchment, if this share of it is fixed."""
+_BLURRED = 0.55
+"""A shadow takes fine and coarse grain alike. Blur leaves under this much of the fine, for the coarse that is left."""
+
+
+class Limits(NamedTuple):
+    """Of `Visibility`'s figures."""
+
+    least_contrast: float
+    least_clarity: float
+    darkest: float
+    most_cast: float
+    most_blurred: float
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """Against the usual. Over a real day, contrast stayed within 0.87 to 1.4, cast under 0.15 and blur under 0.11."""
+
+    contrast: float = 1.0
+    bank_contrast: float = 1.0
+    """Next to the catchment, where it is lower still under a flare or a patch of fog."""
+    blurred: float = 0.0
+    """The share of the scenery."""
+    light: tuple[float, ...] = (1, 1, 1)
+    """The scenery's red, green and blue."""
+    usual_light: tuple[float, ...] = (1, 1, 1)
+
+    @property
+    def brightness(self) -> float:
+        return sum(self.light) / sum(self.usual_light)
+
+    @property
+    def clarity(self) -> float:
+        """Contrast for the light that there is: a dull day leaves it at 1, and a veil lowers it."""
+        return max(self.bank_contrast / self.brightness, 1e-3)
+
+    @property
+    def cast(self) -> float:
+        """How far the light's colour is off: about the share by which one channel has gained on another."""
+        gains = [now / usual for now, usual in zip(self.light, self.usual_light, strict=True)]
+        return math.log(max(gains) / min(gains))
+
+    def problem(self, limits: Limits) -> str | None:
+        if self.brightness < limits.darkest:
+            return f"the light is only {self.brightness:.0%} of the usual, as at dusk"
+        if self.blurred > limits.most_blurred:
+            return f"{self.blurred:.0%} of the scenery is blurred: drops or dirt on the glass, or lost focus"
+        if self.contrast < limits.least_contrast or self.clarity < limits.least_clarity:
+            left = min(self.contrast, self.clarity)
+            return f"the scenery has only {left:.0%} of its usual contrast: fog, rain, flare or a misted lens"
+        veil = math.log(min(self.clarity, 1)) / math.log(limits.least_clarity)
+        if math.hypot(self.cast / limits.most_cast, veil) > 1:  # A low sun brings some of each.
+            return "the light has a strong colour or veil: low sun, a lamp or a wrong white balance"
+        return None
+
+    def corrected(self, colour: Array) -> Array:
+        """(..., 3) colours as they would be in the usual light, without its veil."""
+        gain, clarity = np.divide(self.light, self.usual_light), np.clip(self.contrast / self.brightness, 0.1, 1)
+        veil = np.multiply(self.usual_light, 1 - 1 / clarity)
+        return cv2.transform(colour, np.c_[np.diag(1 / (gain * clarity)), veil])
+
+
+class UsualScenery:
+    """What the `scenery` cells looked like in earlier frames of the view, of which there is at least one."""
+
+    def __init__(self, frames: Sequence[Appearance], scenery: Mask, catchment: Mask) -> None:
+        fine = np.array([_smoothed(frame.fine) for frame in frames])
+        self._fine = _middle(fine) + 1e-3
+        self._coarse = _middle(np.array([_smoothed(frame.coarse) for frame in frames])) + 1e-3
+        self._scenery = scenery
+        self._fixed = scenery & np.all([frame.far_from_trash for frame in frames], 0) & (fine.min(0) > _TEXTURED)
+        around = np.ones((2 * _BANK_CELLS + 1,) * 2, np.uint8)
+        bank = cv2.dilate(catchment.view(np.uint8), around).view(bool) & ~catchment & scenery
+        self._bank = bank & self._fixed & (area(bank & self._fixed) > _BANK_SHARE * area(bank))
+        self._strongest_share = min(area(self._fixed) / scenery.size, _STRONGEST_SHARE)
+        self._each = [self._strongest(frame) for frame in frames]
+        self._usual = np.median(self._each, 0).tolist()
+
+    def compare(self, frame: Appearance) -> Visibility:
+        """A view with next to no fixed scenery always looks as usual."""
+        fixed, bank = self._fixed & frame.far_from_trash, self._bank & frame.far_from_trash
+        if area(fixed) < _LEAST_CELLS:
+            return Visibility()
+        (grain, *light), (usual_grain, *usual_light) = self._strongest(frame), self._usual
+        contrast = grain / usual_grain
+        fine, coarse = _smoothed(frame.fine) / self._fine, _smoothed(frame.coarse) / self._coarse
+        sharp = max(contrast, quantile(coarse[fixed], 0.65))
+        blurred = fixed & (fine < _BLURRED * np.minimum(coarse, sharp))
+        bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
+        return Visibility(contrast, bank_contrast, area(blurred) / area(fixed), tuple(light), tuple(usual_light))
+
+    def against_each(self, seen: Visibility) -> list[Visibility]:
+        """What `compare` found, against each of the earlier frames in place of their usual."""
+        scales = [(self._usual[0] / grain, tuple(light)) for grain, *light in self._each]
+        return [
+            replace(seen, contrast=seen.contrast * scale, bank_contrast=seen.bank_contrast * scale, usual_light=light)
+            for scale, light in scales
+        ]
+
+    def _strongest(self, frame: Appearance) -> list[float]:
+        """The grain, red, green and blue of the cells with most detail, wherever they are. None is 0."""
+        fine = _smoothed(frame.fine) * (self._scenery & frame.far_from_trash)
+        strongest = fine >= quantile(fine, 1 - self._strongest_share)
+        colour = cv2.mean(frame.colour, strongest.view(np.uint8))[:3]
+        return [quantile(fine[strongest], 0.5) + 1e-3, *(level + 1 for level in colour)]
+
+
+def _smoothed(grain: Array) -> Array:
+    return cv2.blur(grain, (3, 3))
+
+
+def _middle(maps: Array) -> Array:
+    return np.asarray(np.sort(maps, 0)[len(maps) // 2])
