@@ -1,0 +1,128 @@
+"""Whether a model's answer can be believed, by its training frames and by the frames that the camera has measured."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Mask, area
+from edge.checks.appearance import Appearance
+from edge.checks.known_view import KnownView
+from edge.checks.visibility import UsualScenery
+from edge.checks.water import Unrecognised
+from edge.measure.geometry import Geometry
+
+ALLOWED, ALLOWED_OF_COVERAGE = 0.05, 0.12
+"""The share of the catchment that may be unrecognised: the first, plus the second of the coverage."""
+_WARY = 0.45
+"""Of those, in poor light and on water as rough as its trash: there a model misses more than shows."""
+
+KEPT, _KEPT_AT_ONCE, _KEEP_EVERY = 8, 3, 24
+"""A camera's history holds its first measured frames, and then one in so many."""
+_KEPT_CONTRAST = 0.75
+"""Of the first frame's, which is never dropped. Fog that thickens slowly therefore never becomes the usual."""
+LASTING = 4
+"""Frames in a row after which smooth water of a new colour, in good light, is believed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trust:
+    unrecognised: Mask
+    """On the grid of cells."""
+    share: float
+    """Of the catchment."""
+    problem: str | None = None
+    """Why the frame is `unfamiliar`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Teaching:
+    """What the checks need to know of a model."""
+
+    name: str
+    frames: tuple[Appearance, ...] = ()
+    """Its training frames, if its file has them."""
+
+
+@dataclass
+class Familiarity:
+    """One camera's history, in one view and region."""
+
+    frames: tuple[Appearance, ...] = ()
+    """Measured frames, oldest first."""
+    model: str | None = None
+    """The last to have measured a frame. Another must first show that it knows this water."""
+    mat: Array | None = None
+    """The trash in each cell of the last measured frame, from 0 to 1."""
+    since_kept: int = 0
+    odd_frames: int = 0
+    """In a row, refused for nothing but the water's colour."""
+    _known: tuple[object, KnownView] | None = field(default=None, repr=False)
+
+    def judge(
+        self, frame: Appearance, coverage: float, geometry: Geometry, model: Teaching, anchor: Appearance | None
+    ) -> Trust:
+        """Learns from a frame that it trusts. The view's `anchor` stands in for a history that has not begun."""
+        if self.frames and self.frames[0].size_wh != frame.size_wh:
+            frame = Appearance(cv2.resize(frame.cells, self.frames[0].size_wh, interpolation=cv2.INTER_NEAREST))
+        known = self._known_for(frame, geometry, model, anchor)
+        catchment = known.catchment
+        seen, usual, problem = known.light(frame)
+        if problem:
+            self.odd_frames = 0
+            return Trust(catchment, 1.0, problem)
+        if known.water is None:
+            self._learn(frame, model, keep=True)
+            return Trust(np.zeros_like(catchment), 0.0)
+
+        mat = np.zeros_like(frame.trash) if self.mat is None else self.mat
+        doubts = known.water.examine(frame, seen, mat, usual_light=usual)
+        share = min(1.0, float(doubts.cells.sum()) / area(catchment))
+        allowed = (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (1 if usual and known.water.shows_misses else _WARY)
+        if share <= allowed:
+            self._learn(frame, model, keep=usual and self._is_due() and self._is_clear(frame, known))
+            return Trust(doubts.cells >= 0.5, share)
+        changed = usual and self.model == model.name and _is_new_water(frame, doubts, mat, allowed * area(catchment))
+        self.odd_frames = self.odd_frames + 1 if changed else 0
+        if self.odd_frames >= LASTING:
+            self._learn(frame, model, keep=True)
+            rest = doubts.cells - doubts.odd_colour
+            return Trust(rest >= 0.5, float(rest.sum()) / area(catchment))
+        return Trust(doubts.cells >= 0.5, share, f"{share:.0%} of the catchment {doubts.cause}")
+
+    def _known_for(
+        self, frame: Appearance, geometry: Geometry, model: Teaching, anchor: Appearance | None
+    ) -> KnownView:
+        """Worked out again only when the history, the region or the model has changed."""
+        own = self.frames or ((anchor,) if anchor and anchor.size_wh == frame.size_wh else ())
+        proven = self.model == model.name
+        key = (own or frame, geometry, model.name, proven)
+        if self._known is None or self._known[0] != key:
+            history = self.frames if proven or not model.frames else ()
+            self._known = key, KnownView(own[0] if own else frame, geometry, model.frames, own, history)
+        return self._known[1]
+
+    def _is_due(self) -> bool:
+        return len(self.frames) < _KEPT_AT_ONCE or self.since_kept >= _KEEP_EVERY
+
+    def _is_clear(self, frame: Appearance, known: KnownView) -> bool:
+        if not self.frames:
+            return True
+        seen = UsualScenery(self.frames[:1], known.scenery, known.catchment).compare(frame)
+        return min(seen.contrast, seen.clarity) >= _KEPT_CONTRAST
+
+    def _learn(self, frame: Appearance, model: Teaching, *, keep: bool) -> None:
+        self.model = model.name
+        self.mat = frame.trash
+        self.odd_frames = 0
+        self.since_kept = 0 if keep else self.since_kept + 1
+        if keep:
+            self.frames = (*self.frames[:1], *self.frames[1:][2 - KEPT :], frame)
+
+
+def _is_new_water(frame: Appearance, doubts: Unrecognised, mat: Array, allowed_cells: float) -> bool:
+    """Nothing is odd but its colour, and that is not of something that lies on the mat and on little else."""
+    odd = doubts.odd_colour
+    if doubts.cells.sum() - odd.sum() > allowed_cells:
+        return False
+    return bool((odd * mat).sum() <= allowed_cells or (odd * (1 - mat)).sum() >= (odd * mat).sum())

@@ -1,0 +1,90 @@
+"""All that a frame is compared with: the model's training frames, and the camera's own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.arrays import Mask, SizeWH, area, resize_mask
+from edge.checks.appearance import CELL, Appearance
+from edge.checks.view import scenery_mask
+from edge.checks.visibility import Limits, UsualScenery, Visibility
+from edge.checks.water import KnownWater
+from edge.measure.geometry import Geometry
+from edge.measure.layout import lay_out
+
+_USUAL = Limits(least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13)
+"""Drawn haze, dull light and warm light stay within these."""
+_POOR = Limits(least_contrast=0.3, least_clarity=0.2, darkest=0.42, most_cast=0.42, most_blurred=0.15)
+"""Up to these, a frame is still measured if a missed mat would show. Past them, a mat's grain sinks into the noise."""
+_TAUGHT = Limits(least_contrast=0.7, least_clarity=0.7, darkest=0.7, most_cast=0.15, most_blurred=0.13)
+"""So near to one training frame, any light is usual: labelling a dusk teaches the checks as well as the model."""
+_HARDEST = 1.3
+"""Contrast against the hardest light in training. Within each real recording of foam it rose by 9% at most."""
+
+_ALIKE, _SAME_VIEW = 0.3, 0.5
+"""Likenesses. Frames of one view have 0.45 to 0.85, and 0.3 or more in fog. Other views of one bridge reach 0.5."""
+_ENOUGH_OF_A_VIEW = 3
+
+
+class Light(NamedTuple):
+    seen: Visibility
+    usual: bool
+    problem: str | None = None
+    """Why it is too poor to measure in."""
+
+
+class KnownView:
+    """`view` is any frame of it. `own` frames tell of its scenery, and those of `history` of its water too."""
+
+    def __init__(
+        self,
+        view: Appearance,
+        geometry: Geometry,
+        training: Sequence[Appearance],
+        own: Sequence[Appearance],
+        history: Sequence[Appearance],
+    ) -> None:
+        self.scenery, self.catchment = _masks(geometry, view.size_wh)
+        likenesses = {frame: view.likeness(frame) for frame in training}
+        best = max(likenesses.values(), default=0)
+        alike = [frame for frame, likeness in likenesses.items() if likeness >= max(_ALIKE, 0.75 * best)]
+        self._taught_here = best >= _SAME_VIEW
+        self._taught = UsualScenery(alike, self.scenery, self.catchment) if alike else None
+        self._own = UsualScenery(own, self.scenery, self.catchment) if own else None
+        here = alike if self._taught_here else []
+        first = (here if len(here) >= _ENOUGH_OF_A_VIEW else training) or history[:1]
+        self.water = None
+        if first:
+            self.water = KnownWater(first, history, history or here, self.catchment, taught=bool(training))
+
+    def light(self, frame: Appearance) -> Light:
+        shows_misses = self.water is None or self.water.shows_misses
+        seen = self._own.compare(frame) if self._own else Visibility()
+        if self._taught and (not self._own or not shows_misses or seen.problem(_USUAL)):
+            taught = self._taught.compare(frame)
+            if self._own or not self._taught_here:  # Blur is told cell by cell, which takes the very same view.
+                taught = replace(taught, blurred=seen.blurred)
+            seen = seen if self._own else taught
+            each = self._taught.against_each(taught)
+            if not shows_misses and all(one.contrast > _HARDEST for one in each):
+                return Light(
+                    seen, False, "the light is far harder than in the model's training frames, as in direct sun"
+                )
+            if not all(one.problem(_TAUGHT) for one in each):
+                return Light(seen, True)
+        return Light(seen, not seen.problem(_USUAL), seen.problem(_POOR if shows_misses else _USUAL))
+
+
+@lru_cache(maxsize=64)
+def _masks(geometry: Geometry, size_wh: SizeWH) -> tuple[Mask, Mask]:
+    """The cells of the scenery, and those of the catchment that have no bank in them."""
+    layout = lay_out(geometry, (CELL * size_wh[0], CELL * size_wh[1]))
+    region, catchment = resize_mask(layout.region, size_wh), resize_mask(layout.catchment, size_wh)
+    inner = resize_mask(cv2.erode(layout.region.view(np.uint8), np.ones((CELL + 2,) * 2, np.uint8)).view(bool), size_wh)
+    if area(catchment & inner) >= 0.5 * area(catchment):
+        catchment = catchment & inner
+    return scenery_mask(region), catchment if catchment.any() else np.ones_like(catchment)
