@@ -14,8 +14,9 @@ from edge.measure.coverage import Measurement
 Colour = tuple[int, int, int]
 
 IN_SYSTEM, OUT_SYSTEM, BOOM = (255, 221, 0), (255, 64, 160), (20, 40, 255)
+UNRECOGNISED = (255, 0, 0)
 _REGION, _CATCHMENT = (255, 255, 255), (0, 255, 200)
-LEGEND = "yellow: in-system trash; pink: downstream trash; blue: boom; green outline: catchment"
+LEGEND = "yellow: in-system trash; pink: downstream trash; blue: boom; red: not recognised; green outline: catchment"
 _HEADER = struct.Struct("<6H")
 
 
@@ -27,12 +28,16 @@ class OverlayMasks(NamedTuple):
     boom: Mask
     trash: Mask
     in_system: Mask
+    unrecognised: Mask
 
     @classmethod
-    def of(cls, measurement: Measurement) -> OverlayMasks:
+    def of(cls, measurement: Measurement, unrecognised: Mask | None = None) -> OverlayMasks:
+        """`unrecognised` may be of any size."""
         layout, found = measurement.layout, measurement.found
-        boom = np.zeros_like(found.trash) if found.barrier is None else found.barrier
-        return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system)
+        nothing = np.zeros_like(found.trash)
+        boom = nothing if found.barrier is None else found.barrier
+        doubted = nothing if unrecognised is None else resize_mask(unrecognised, size_of(nothing)) & layout.catchment
+        return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system, doubted)
 
     def pack(self, rect: Rect) -> bytes:
         """`rect` holds the region."""
@@ -43,13 +48,15 @@ class OverlayMasks(NamedTuple):
     def unpack(cls, data: bytes, size_wh: SizeWH) -> OverlayMasks:
         width, height, *edges = _HEADER.unpack_from(data)
         rect, masks = Rect(*edges), np.zeros((len(cls._fields), height, width), bool)
-        bits = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8).reshape(len(masks), rect.size_wh[1], -1)
-        masks[:, rect.slices[0], rect.slices[1]] = np.unpackbits(bits, axis=2, count=rect.size_wh[0])
+        packed = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8)
+        bits = packed.reshape(-1, rect.size_wh[1], -(-rect.size_wh[0] // 8))  # Older readings lack the last mask.
+        masks[: len(bits), rect.slices[0], rect.slices[1]] = np.unpackbits(bits, axis=2, count=rect.size_wh[0])
         return cls(*(resize_mask(mask, size_wh) for mask in masks))
 
     def draw(self, image: Rgb) -> Rgb:
         boom, trash = self.boom & self.region, self.trash & self.region
-        picture = tint(image, [(boom, BOOM), (trash, OUT_SYSTEM), (self.in_system, IN_SYSTEM)])
+        layers = [(boom, BOOM), (trash, OUT_SYSTEM), (self.in_system, IN_SYSTEM), (self.unrecognised, UNRECOGNISED)]
+        picture = tint(image, layers)
         for mask, colour in ((self.region, _REGION), (self.catchment, _CATCHMENT)):
             outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             cv2.drawContours(picture, outlines, -1, colour, max(1, round(max(image.shape[:2]) / 640)))
@@ -65,9 +72,12 @@ def tint(image: Rgb, layers: Iterable[tuple[Mask | None, Colour]]) -> Rgb:
     return cv2.addWeighted(image, 0.5, painted, 0.5, 0)
 
 
-def draw_overlay(image: Rgb, measurement: Measurement) -> Rgb:
-    picture = OverlayMasks.of(measurement).draw(image)
-    text, size = f"coverage {measurement.coverage:.1%}", max(max(image.shape[:2]) / 1280, 0.4)
+def draw_overlay(
+    image: Rgb, measurement: Measurement, unrecognised: Mask | None = None, caption: str | None = None
+) -> Rgb:
+    picture = OverlayMasks.of(measurement, unrecognised).draw(image)
+    text = caption or f"coverage {measurement.coverage:.1%}"
+    size = max(max(image.shape[:2]) / 1280, 0.4)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
     picture[: height + below + 12, : width + 12] = 0
     cv2.putText(picture, text, (6, height + 6), cv2.FONT_HERSHEY_SIMPLEX, size, _REGION, 1, cv2.LINE_AA)
