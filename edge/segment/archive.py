@@ -19,8 +19,13 @@ MAX_MODEL_BYTES = 8 * 10**9
 MAX_MANIFEST_BYTES = 32 * 10**6
 MAX_PLAIN_ONNX_BYTES = 2**31
 
+_PLAIN_GRAPH = "fp32/model.onnx"
+
 MANIFEST = "manifest.json"
 PROBE_IMAGE, PROBE_TRASH = "probe/image.npy", "probe/trash.npy"
+APPEARANCE = "appearance/"
+"""A folder of `.npy` arrays: how each of some training frames looks. The frame checks compare frames with them."""
+_MOST_APPEARANCES, _APPEARANCE_SHAPE = 256, (64, 64, 8)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,22 @@ class Archive:
 
     def array(self, name: str) -> Array:
         return np.lib.format.read_array(io.BytesIO(self.members[name]), allow_pickle=False)
+
+    def appearances(self) -> tuple[Array, ...]:
+        """Each is (rows, columns, 8) uint8. Raises ValueError."""
+        names = sorted(name for name in self.members if name.startswith(APPEARANCE))
+        arrays = tuple(map(self.array, names[:_MOST_APPEARANCES]))
+        rows, columns, channels = _APPEARANCE_SHAPE
+        for cells in arrays:
+            fits = cells.ndim == 3 and 0 < len(cells) <= rows and 0 < cells.shape[1] <= columns
+            if not fits or cells.shape[2] != channels or cells.dtype != np.uint8:
+                raise ValueError(f"an array in {APPEARANCE} has the wrong shape")
+        return arrays
+
+    @property
+    def is_quantised_plain(self) -> bool:
+        """A plain ONNX says so nowhere but in the names of its operators."""
+        return self.manifest is None and b"uantizeLinear" in self.members[_PLAIN_GRAPH]
 
 
 class _Members(Mapping[str, bytes]):
@@ -71,7 +92,7 @@ def open_archive(path: Path) -> Archive:
         raise UserError(f"cannot read the file: {error.strerror}") from None
     except zipfile.BadZipFile:
         raise UserError("the file is cut short or damaged; copy it again") from None
-    return Archive(None, {"fp32/model.onnx": graph}, hashlib.sha256(graph).hexdigest())
+    return Archive(None, {_PLAIN_GRAPH: graph}, hashlib.sha256(graph).hexdigest())
 
 
 def _open_zip(file: zipfile.ZipFile, size: int) -> Archive:

@@ -2,17 +2,18 @@
 
 import importlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from edge.arrays import Rect, Rgb, iou
+from edge.arrays import Array, Rect, Rgb, iou
 from edge.errors import UserError
 from edge.segment import tensorrt
 from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH, Archive, open_archive
+from edge.segment.blindness import responds_to_litter
 from edge.segment.gpu import find_gpu
 from edge.segment.manifest import Precision
 from edge.segment.result import Segmentation, Segmenter
@@ -48,6 +49,9 @@ class Model:
     warnings: tuple[str, ...] = ()
     workers: int = 1
     """How many frames it should be given at once."""
+    appearances: tuple[Array, ...] = field(default=(), compare=False)
+    """Of its training frames, if its file has them."""
+    has_probe: bool = False
 
     def segment(self, image: Rgb, focus: Rect | None = None, *, water: bool = False) -> Segmentation:
         """Segment `focus` and a margin around it, or else the whole image."""
@@ -55,6 +59,10 @@ class Model:
         if focus is not None and self.margin is not None:
             window = focus.grown(self.margin).within(window)
         return self.segmenter.segment(image, window, water=water)
+
+    def finds_trash(self) -> bool:
+        """In any picture at all. A probe has shown that it does. Otherwise it is tried on drawn litter."""
+        return self.has_probe or responds_to_litter(self.segmenter)
 
 
 def load_model(
@@ -90,8 +98,16 @@ def start(runtime: Runtime) -> Model:
         raise UserError(f"its kind, {kind[:40]}, is unknown to this release; upgrade the box")
     module, _, name = KINDS[kind].partition(":")
     segmenter: Segmenter = getattr(importlib.import_module(module), name)(runtime)
-    title = f"{kind}-{runtime.archive.digest[:12]}"
-    return Model(segmenter, title, runtime.precision, runtime.provider, segmenter.manifest.margin)
+    archive = runtime.archive
+    return Model(
+        segmenter,
+        name=f"{kind}-{archive.digest[:12]}",
+        variant="int8" if archive.is_quantised_plain else runtime.precision,
+        device=runtime.provider,
+        margin=segmenter.manifest.margin,
+        appearances=archive.appearances(),
+        has_probe=PROBE_IMAGE in archive.members,
+    )
 
 
 def _best(

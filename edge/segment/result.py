@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import cv2
 import numpy as np
@@ -48,3 +48,11 @@ class Segmenter(Protocol):
 
     def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
         """Segment at least `window` of an image that is already at the grid's scale."""
+
+
+@runtime_checkable
+class Scoring(Protocol):
+    """A segmenter that gives a score to what it finds."""
+
+    def best_trash_score(self, image: Rgb) -> float:
+        """From 0 to 1, however far under its threshold. `image` may be of any size."""

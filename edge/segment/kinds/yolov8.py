@@ -55,6 +55,11 @@ class Yolov8:
                 instances.append(Instance(rect, mask))
         return Segmentation(masks["trash"], masks.get("barrier"), masks.get("water"), instances)
 
+    def best_trash_score(self, image: Rgb) -> float:
+        crop = self._crop(size_of(image), Rect.whole(image))
+        predictions, *_ = self._session.run(**{self._input.name: self._tensor(image, crop)})
+        return float(max(predictions[0, 4 + label].max() for label, role in enumerate(self._roles) if role == "trash"))
+
     def _crop(self, size_wh: SizeWH, window: Rect) -> Rect:
         """The window, grown to the cells that the padded whole frame has, so that features line up."""
         stride = int(self._settings["stride"])
