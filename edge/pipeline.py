@@ -6,10 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from edge.arrays import Rgb, SizeWH, size_of
+from edge.arrays import Mask, Rgb, SizeWH, size_of
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot
-from edge.checks.checker import Unmeasurable
+from edge.checks.appearance import Appearance
+from edge.checks.blindness import blindness
+from edge.checks.checker import Answer, Unmeasurable, check_picture
+from edge.checks.familiarity import Teaching, Trust
 from edge.checks.memory import CheckerMemory
 from edge.checks.thumbnail import Thumbnail
 from edge.config.schema import CameraConfig, Config
@@ -17,7 +20,7 @@ from edge.errors import UserError
 from edge.measure.coverage import Measurement, measure
 from edge.measure.ground import level_scale
 from edge.measure.layout import Layout, lay_out
-from edge.measure.overlay import OverlayMasks
+from edge.measure.overlay import OverlayMasks, draw_overlay
 from edge.model_cache import ModelCache
 from edge.reading import Reading, Status, format_time
 from edge.segment.model import Model
@@ -29,22 +32,10 @@ log = logging.getLogger(__name__)
 _MAX_DETAIL = 300
 
 
-def measure_frame(
-    frame: Frame,
-    model: Model,
-    layout_on: Callable[[SizeWH], Layout],
-    check: Callable[[Thumbnail], None] | None = None,
-    *,
-    water: bool = False,
-) -> tuple[Rgb, Measurement]:
-    """Decode at the model's scale, check, segment the region, and count. Also returns what the model saw."""
+def measure_frame(frame: Frame, model: Model, layout_on: Callable[[SizeWH], Layout]) -> tuple[Rgb, Measurement]:
+    """Decode at the model's scale, segment the region, and count, with no checks. Also returns what the model saw."""
     image = frame.pixels(model.segmenter.grid_wh(frame.size_wh))
-    if check:
-        check(Thumbnail.of(image, frame.size_wh))
-    layout = layout_on(size_of(image))
-    # The centroid rule weighs whole instances, so it needs the whole frame.
-    found = model.segment(image, None if layout.rule == "centroid" else layout.rect, water=water)
-    return image, measure(found, layout, frame.size_wh)
+    return image, _measure(image, frame, model, layout_on(size_of(image)))
 
 
 @dataclass(frozen=True)
@@ -54,6 +45,11 @@ class Outcome:
     """Set if the picture decoded."""
     image: Rgb | None = None
     measurement: Measurement | None = None
+    """Set only for an `ok` reading."""
+    doubted: Measurement | None = None
+    """What the model made of an `unfamiliar` frame. It is for drawing, and its figures are not to be believed."""
+    unrecognised: Mask | None = None
+    """On a coarse grid."""
 
     def jpeg(self) -> bytes | None:
         """The picture to keep."""
@@ -63,10 +59,21 @@ class Outcome:
 
     def marks(self) -> bytes | None:
         """What to draw over it."""
-        return OverlayMasks.of(self.measurement).pack(self.measurement.layout.rect) if self.measurement else None
+        drawn = self.measurement or self.doubted
+        return OverlayMasks.of(drawn, self.unrecognised).pack(drawn.layout.rect) if drawn else None
+
+    def overlay(self) -> Rgb | None:
+        """The picture with its marks and a caption, if the model has seen it."""
+        drawn = self.measurement or self.doubted
+        if drawn is None or self.image is None:
+            return None
+        caption = f"unfamiliar: {self.reading.unrecognised:.0%} not recognised" if self.doubted else None
+        return draw_overlay(self.image, drawn, self.unrecognised, caption)
 
 
 class Pipeline:
+    """Measures the frames of a config's cameras, with their models and their checks."""
+
     def __init__(
         self,
         config: Config,
@@ -75,11 +82,10 @@ class Pipeline:
         models: ModelCache | None = None,
     ) -> None:
         """Loads the cameras' models now. By default it reads the stored views, and writes nothing."""
-        self._config, self._memory, self.models = (
-            config,
-            memory or CheckerMemory(config.data_dir),
-            models or ModelCache(config),
-        )
+        self._config = config
+        self._memory = memory or CheckerMemory(config.data_dir)
+        self.models = models or ModelCache(config)
+        self._teachings: dict[str, Teaching] = {}
         for camera in config.cameras if cameras is None else cameras:
             if not config.lacking(camera):
                 self.models.model(camera)
@@ -121,10 +127,13 @@ class Pipeline:
             reading = replace(
                 reading, model=model.name, variant=model.variant, device=model.device, geometry=camera.geometry.digest
             )
-            check = partial(self._check, camera, shot, model, turn or Turn())
-            image, measurement = measure_frame(frame, model, partial(lay_out, camera.geometry), check, water=water)
+            image, measurement, trust = self._measure_checked(camera, shot, frame, model, turn or Turn(), water=water)
+            reading = replace(reading, unrecognised=round(trust.share, 3))
+            if trust.problem:
+                refused = _refused(reading, "unfamiliar", trust.problem, frame)
+                return replace(refused, image=image, doubted=measurement, unrecognised=trust.unrecognised)
             reading = _with_figures(reading, measurement, frame.size_wh, _area_scale(camera, level))
-            return Outcome(reading, frame, image, measurement)
+            return Outcome(reading, frame, image, measurement, unrecognised=trust.unrecognised)
         except CorruptFrame as error:
             return _refused(reading, "corrupt", str(error))
         except Unmeasurable as error:
@@ -138,15 +147,38 @@ class Pipeline:
             log.exception("%s: measuring failed", camera.name)
             return _refused(reading, "error", f"{type(error).__name__}: {error}", frame)
 
-    def _check(self, camera: CameraConfig, shot: Shot, model: Model, turn: Turn, thumbnail: Thumbnail) -> None:
-        assert camera.geometry
-        infrared = model.segmenter.manifest.trained_on.infrared
+    def _measure_checked(
+        self, camera: CameraConfig, shot: Shot, frame: Frame, model: Model, turn: Turn, *, water: bool
+    ) -> tuple[Rgb, Measurement, Trust]:
+        """Decode, check the picture, segment, count, and check all that against the camera's earlier frames."""
+        geometry = camera.geometry
+        assert geometry
+        image = frame.pixels(model.segmenter.grid_wh(frame.size_wh))
+        knows_infrared = model.segmenter.manifest.trained_on.infrared
+        picture = check_picture(Thumbnail.of(image, frame.size_wh), geometry, knows_infrared=knows_infrared)
+        measurement = _measure(image, frame, model, lay_out(geometry, size_of(image)), water=water)
+        answer = self._answer(model, image, picture.thumbnail, measurement)
         with turn:
-            checker = self._memory.checker(camera.name)
+            checker = self._memory.checker(camera.name, geometry)
             try:
-                checker.check(thumbnail, shot.id, camera.geometry, infrared=infrared, video=shot.video)
+                return image, measurement, checker.check_answer(picture, shot.id, answer, video=shot.video)
             finally:
                 self._memory.save(camera.name)
+
+    def _answer(self, model: Model, image: Rgb, thumbnail: Thumbnail, measurement: Measurement) -> Answer:
+        if model.name not in self._teachings:
+            self._teachings[model.name] = Teaching(model.name, tuple(map(Appearance, model.appearances)))
+        appearance = Appearance.of(
+            thumbnail, measurement.found.trash & measurement.layout.region, measurement.found.barrier
+        )
+        is_blind = partial(blindness, model, image, measurement, appearance)
+        return Answer(self._teachings[model.name], appearance, measurement.coverage, is_blind)
+
+
+def _measure(image: Rgb, frame: Frame, model: Model, layout: Layout, *, water: bool = False) -> Measurement:
+    # The centroid rule weighs whole instances, so it needs the whole frame.
+    found = model.segment(image, None if layout.rule == "centroid" else layout.rect, water=water)
+    return measure(found, layout, frame.size_wh)
 
 
 def _refused(reading: Reading, status: Status, detail: str, frame: Frame | None = None) -> Outcome:

@@ -10,6 +10,8 @@ _NIGHT_BRIGHTNESS, _BLACK_BRIGHTNESS = 28, 10
 """Grey levels that the brightest tenth of the catchment must reach: by day, and for a model that knows infrared."""
 _GREY_CHROMA = 3
 """The dullest day frame in the test data reaches 14 in a tenth of its pixels. Infrared frames have 0."""
+_COLOURLESS_SHARE = 0.98
+"""At dusk, grey water has no colour either, but a rail or a bank still has. Coloured text takes less room."""
 _FLAT_SHARE = 0.15
 
 
@@ -40,9 +42,8 @@ def is_infrared(thumbnail: Thumbnail) -> bool:
     """Grey, or with the cut filter out, pink: either way, all its colours lie on one line."""
     red, green, blue = cv2.split(thumbnail.rgb)
     chroma = cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue))
-    if percentile(chroma, 0.9) <= np.clip(
-        percentile(thumbnail.grey, 0.9) // 40, 1, _GREY_CHROMA
-    ):  # Dusk dulls colour too.
+    least_chroma = np.clip(percentile(thumbnail.grey, 0.9) // 40, 1, _GREY_CHROMA)  # Dusk dulls colour too.
+    if percentile(chroma, _COLOURLESS_SHARE) <= least_chroma:
         return True
     lit = (thumbnail.grey > 20) & (thumbnail.grey < 235)
     pink = (cv2.subtract(red, green) > 3) & (blue >= green) & lit

@@ -10,29 +10,39 @@ from edge.arrays import Array, Mask, SizeWH, area
 from edge.checks.thumbnail import Thumbnail
 
 _TEXT_CONTRAST = 45
-_NOISE = 3.0
+_NOISE = 24.0
+"""A gradient, in Sobel's units, at which an edge counts half: 3 grey levels a pixel."""
+_FINEST = 0.22
+"""Cycles a pixel. Finer detail is mostly noise, and does not survive a shake."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scenery:
-    """Edges with the light taken out, as a spectrum."""
+    """The directions of a picture's edges, as a spectrum of length 1.
+
+    An edge counts the same whichever side is brighter, so a bracket matches itself in sun and in shade. The spectrum is
+    evened out, so that a long rail, which matches itself wherever the camera hangs, weighs no more than its bolts.
+    """
 
     spectrum: Array
-    energy: float
     textured: float
     """The share of the picture that has something to match on."""
 
     @classmethod
     def of(cls, thumbnail: Thumbnail, where: Mask) -> Scenery:
-        grey = thumbnail.grey.astype(np.float32)
-        detail = cv2.blur(grey, (2, 2)) - cv2.blur(grey, (8, 8))
-        strength = cv2.blur(np.abs(detail), (9, 9))
-        usable = where & ~text_mask(thumbnail.grey)
-        edges = (detail / (strength + _NOISE)).clip(-1, 1) * usable
+        grey = thumbnail.grey
+        usable = where & ~text_mask(grey)
         height, width = map(cv2.getOptimalDFTSize, grey.shape)
-        padded = cv2.copyMakeBorder(edges, 0, height - len(grey), 0, width - grey.shape[1], cv2.BORDER_CONSTANT)
-        spectrum = cv2.dft(padded)
-        return cls(spectrum, cv2.norm(edges), area(usable & (strength > 1.5)) / grey.size)
+        gradients = cv2.merge([own * usable for own in cv2.spatialGradient(grey)])
+        padded = cv2.copyMakeBorder(gradients, 0, height - len(grey), 0, width - grey.shape[1], cv2.BORDER_CONSTANT)
+        pairs: Array = padded.astype(np.float32)
+        edges = pairs.view(np.complex64)[..., 0]  # Worked on in place: fresh memory costs more than the sums.
+        edges *= edges  # This doubles each angle, which makes opposite gradients one.
+        edges *= 1 / (np.abs(edges) + _NOISE**2)
+        cv2.dft(pairs, pairs)
+        edges *= _coarse((width, height)) / (cv2.blur(np.abs(edges), (5, 5)) + 1e-3)
+        pairs *= 1 / max(cv2.norm(pairs), 1e-6)
+        return cls(pairs, area(usable & (thumbnail.roughness > 12)) / grey.size)
 
 
 @dataclass(frozen=True)
@@ -48,14 +58,20 @@ def correlate(now: Scenery, then: Scenery, home_xy: tuple[int, int], radius: flo
     Shifts past half of the picture wrap around, which still leaves them far from home.
     """
     product = cv2.mulSpectrums(now.spectrum, then.spectrum, 0, conjB=True)
-    surface = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
+    surface = cv2.extractChannel(cv2.idft(product, product), 0)
     height, width = surface.shape
     peaks = []
     for zone in _zones((width, height), home_xy, radius):
         _, score, _, (x, y) = cv2.minMaxLoc(surface, zone)
         shift = ((x + width // 2) % width - width // 2, (y + height // 2) % height - height // 2)
-        peaks.append(Peak(score / max(now.energy * then.energy, 1e-6), shift))
+        peaks.append(Peak(score, shift))
     return peaks[0], peaks[1]
+
+
+@lru_cache(maxsize=8)
+def _coarse(size_wh: SizeWH) -> Array:
+    x, y = map(np.fft.fftfreq, size_wh)
+    return np.asarray(np.exp(-(x**2 + y[:, None] ** 2) / (2 * _FINEST**2)), np.float32)
 
 
 @lru_cache(maxsize=32)

@@ -1,22 +1,28 @@
 """A camera's anchored view, and whether a frame still shows it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from edge.arrays import Mask, area
+from edge.checks.appearance import Appearance
+from edge.checks.light import is_infrared
 from edge.checks.registration import Scenery, correlate
 from edge.checks.thumbnail import Thumbnail
 
 MOVED_SHARE = 0.03
 MAX_REFERENCES = 12
-LASTING = 3
-"""Frames in a row that match nothing."""
-_SAME, _ALIKE, _SURE = 0.55, 0.13, 0.2
-"""Correlations: no new reference is needed; it is the same view; it is surely so, and may become a reference."""
-_CONFIDENT = ((0.2, 1.15), (0.1, 1.6))
-"""A shift is believed at this correlation, if it beats staying put by this factor."""
+_LEAST_SCORE, _LEAD = 0.08, 1.7
+"""A match has this correlation, and beats the best on the other side of MOVED_SHARE by this factor.
+
+Real frames of one mount had 0.11 and 2.1 at the least. Those of two mounts had 0.07 and 1.6 at the most.
+"""
+_SURE_SCORE, _SURE_LEAD = 0.1, 2.5
+"""A frame that matches so well ends the search, and may become a reference."""
+_SAME_LIGHT = 0.25
+"""At this correlation, no new reference is needed."""
 _LEAST_TEXTURE, _LEAST_TEXTURE_WITH_WATER = 0.01, 0.15
 """With less, the view is not judged. Where the water is matched too, a little may be just a drifting mat."""
 _FIX = "put the camera back as it was, or redraw its region and accept the view (`interceptor accept-view`)"
@@ -35,6 +41,14 @@ class Reference:
             self._scenery = (where, Scenery.of(self.thumbnail, where))
         return self._scenery[1]
 
+    @cached_property
+    def infrared(self) -> bool:
+        return is_infrared(self.thumbnail)
+
+    @cached_property
+    def appearance(self) -> Appearance:
+        return Appearance.of(self.thumbnail)
+
 
 @dataclass(frozen=True)
 class ViewMatch:
@@ -45,54 +59,75 @@ class ViewMatch:
     new: Reference | None = None
     """Set if the frame's light is new enough to keep."""
     unmatched: bool = False
+    """The problem is that it is like no reference, at any shift."""
 
 
 @dataclass
 class View:
     references: list[Reference] = field(default_factory=list)
     """The anchor comes first."""
-    misses: int = 0
+    lost: bool = False
+    """The last frame did not show the view."""
 
-    def look(self, thumbnail: Thumbnail, where: Mask) -> ViewMatch:
+    def look(self, thumbnail: Thumbnail, where: Mask, *, infrared: bool = False) -> ViewMatch:
         """Changes nothing. `where` is the part of the picture to match on."""
         if not self.references:
             return ViewMatch(new=Reference(thumbnail))
-        anchor, width = self.references[0], thumbnail.size_wh[0]
+        anchor = self.references[0]
         if np.abs(np.subtract(thumbnail.size_wh, anchor.thumbnail.size_wh)).max() > 3:
             return ViewMatch(f"the picture has another shape than the anchored view; {_FIX}")
         if anchor.scenery(where).textured < (_LEAST_TEXTURE_WITH_WATER if where.all() else _LEAST_TEXTURE):
             return ViewMatch(like=anchor)
-        thumbnail = Thumbnail(cv2.resize(thumbnail.rgb, anchor.thumbnail.size_wh))
-        now, matches = Scenery.of(thumbnail, where), []
-        for reference in sorted(self.references, key=lambda reference: -reference.used):
-            home = (-reference.offset_xy[0], -reference.offset_xy[1])
-            near, far = correlate(now, reference.scenery(where), home, MOVED_SHARE * width)
-            if near.score >= _SAME and near.score >= far.score:
-                return ViewMatch(like=reference)
-            matches.append((reference, near, far))
-        like, near, _ = max(matches, key=lambda match: match[1].score)
-        other, _, far = max(matches, key=lambda match: match[2].score)
-        if any(far.score >= least and far.score > lead * near.score for least, lead in _CONFIDENT):
-            shift = np.hypot(*np.add(far.shift_xy, other.offset_xy)) / width
-            return ViewMatch(f"the view has shifted by {shift:.0%} of its width; {_FIX}")
-        if near.score >= _ALIKE and near.score >= 0.85 * far.score:
-            x, y = np.add(near.shift_xy, like.offset_xy).tolist()
-            return ViewMatch(like=like, new=Reference(thumbnail, (x, y)) if near.score >= _SURE else None)
-        lasting = self.misses + 1 >= LASTING
-        return ViewMatch(f"the picture no longer matches the view; {_FIX}" if lasting else None, like, unmatched=True)
+        frame = Reference(thumbnail)
+        if thumbnail.size_wh != anchor.thumbnail.size_wh:
+            frame = Reference(Thumbnail(cv2.resize(thumbnail.rgb, anchor.thumbnail.size_wh)))
+        match = self._match(frame, where)
+        # A lamp lights other things than the sun does. The first such frame after one that matched has to be trusted.
+        if match.unmatched and not self.lost and all(own.infrared != infrared for own in self.references):
+            return ViewMatch(new=frame)
+        return match
 
     def learn(self, match: ViewMatch) -> None:
         """From a frame that passed every other check."""
-        if match.problem or match.unmatched:
-            self.misses = LASTING if match.problem else self.misses + 1
+        self.lost = match.problem is not None
+        if self.lost:
             return
-        self.misses, turn = 0, max((reference.used for reference in self.references), default=0) + 1
+        turn = max((reference.used for reference in self.references), default=0) + 1
         if match.new:
             if len(self.references) >= MAX_REFERENCES:
-                self.references.remove(min(self.references[1:], key=lambda reference: reference.used))
+                self.references.remove(min(self.references[1:], key=self._worth))
             self.references.append(match.new)
         if used := match.new or match.like:
             used.used = turn
+
+    def _worth(self, reference: Reference) -> tuple[bool, int]:
+        """The only reference for the day, or for the night, is never dropped."""
+        return sum(own.infrared == reference.infrared for own in self.references) == 1, reference.used
+
+    def _match(self, frame: Reference, where: Mask) -> ViewMatch:
+        """The anchor is asked first, so that a camera that creeps is measured from it, and not from its last step."""
+        anchor, *others = self.references
+        width, now = frame.thumbnail.size_wh[0], frame.scenery(where)
+        found: ViewMatch | None = None
+        for reference in (anchor, *sorted(others, key=lambda reference: -reference.used)):
+            home = (-reference.offset_xy[0], -reference.offset_xy[1])
+            near, far = correlate(now, reference.scenery(where), home, MOVED_SHARE * width)
+            if far.score >= _SURE_SCORE and far.score >= _LEAD * near.score:
+                shift = np.hypot(*np.add(far.shift_xy, reference.offset_xy)) / width
+                return ViewMatch(f"the view has shifted by {shift:.0%} of its width; {_FIX}")
+            if near.score >= _SAME_LIGHT and near.score >= far.score:
+                return ViewMatch(like=reference)
+            if found and found.new:  # The newest reference has had its chance to make a new one needless.
+                break
+            if near.score >= _SURE_SCORE and near.score >= _SURE_LEAD * far.score:
+                x, y = np.add(near.shift_xy, reference.offset_xy).tolist()
+                frame.offset_xy = (x, y)
+                found = ViewMatch(like=reference, new=frame)
+                if reference is not anchor:
+                    break
+            elif near.score >= _LEAST_SCORE and near.score >= _LEAD * far.score:
+                found = found or ViewMatch(like=reference)
+        return found or ViewMatch(f"the picture does not match the anchored view; {_FIX}", anchor, unmatched=True)
 
 
 def scenery_mask(region: Mask) -> Mask:

@@ -24,7 +24,6 @@ def analyze(
     from edge.capture.decode import encode_jpeg
     from edge.capture.recordings import find_recordings, is_video, shots_of
     from edge.config.schema import load_config
-    from edge.measure.overlay import draw_overlay
     from edge.model_cache import ModelCache
     from edge.pipeline import Pipeline
 
@@ -38,7 +37,6 @@ def analyze(
     outcomes = tqdm(pipeline.read_many(camera, shots), total=total, unit="frame", delay=1, disable=None)
     for seq, outcome in enumerate(outcomes, 1):
         click.echo(replace(outcome.reading, seq=seq, box="analyze").to_json())
-        if overlays and outcome.measurement and outcome.image is not None:
+        if overlays and (picture := outcome.overlay()) is not None:
             stem = re.sub(r"[^\w .()-]", "_", Path(outcome.reading.file or "").stem)[:60]
-            picture = draw_overlay(outcome.image, outcome.measurement)
             (overlays / f"{seq:06}_{stem}.jpg").write_bytes(encode_jpeg(picture))

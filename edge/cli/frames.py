@@ -13,7 +13,7 @@ from edge.cli.options import FOLDER, camera_option, config_option
 @click.option("-o", "--output", type=FOLDER, required=True, help="The labels folder. Nothing in it is replaced.")
 @click.option("-n", "--count", type=click.IntRange(1, 200), default=5, show_default=True)
 def frames(config_path: Path, camera_name: str | None, output: Path, count: int) -> None:
-    """Pick varied stored pictures to label, with LabelMe files drafted by the camera's model if it has one."""
+    """Pick varied stored pictures to label, unfamiliar ones first. The camera's model drafts their LabelMe files."""
     from edge.config.schema import load_config
     from edge.setup.frames import offer_frames
 

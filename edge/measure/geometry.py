@@ -48,6 +48,12 @@ class Geometry:
         return hashlib.sha256(repr(astuple(self)).encode()).hexdigest()[:12]
 
     @cached_property
+    def placement(self) -> str:
+        """Changes whenever something is drawn elsewhere on the picture, and with no other setting."""
+        drawn = [np.asarray(points or (), float).tolist() for points in (self.roi, self.barrier)]
+        return hashlib.sha256(repr(drawn).encode()).hexdigest()[:12]
+
+    @cached_property
     def region(self) -> shapely.Polygon:
         polygon = shapely.Polygon(self.roi or WHOLE_FRAME)
         if not polygon.is_valid:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from edge.arrays import Array, Mask, SizeWH, at_most
 from edge.capture.decode import CorruptFrame, Frame
-from edge.checks.checker import FrameChecker, Unmeasurable
+from edge.checks.checker import FrameChecker, Unmeasurable, check_picture
 from edge.checks.thumbnail import Thumbnail
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
@@ -23,22 +23,29 @@ from edge.store.database import read_only
 from edge.store.history import kept_pictures
 
 MODEL_LABELLED = "model-labelled"
+_OFFERED = ("ok", "unconfigured", "unfamiliar")
 _CONSIDERED = 300
 _LEAST_PX = 12
 
 
 def offer_frames(config: Config, camera: CameraConfig, folder: Path, count: int) -> list[Path]:
-    """Pictures already in the folder count as chosen, so a second call brings ones unlike them."""
+    """Unfamiliar pictures come first. Those already in the folder count as chosen, so a second call brings others."""
     with read_only(config.data_dir) as db:
         stored = [(config.data_dir / path, reading) for reading, path in kept_pictures(db, camera.name)]
-    usable = {path: r.coverage for path, r in stored if r.status in ("ok", "unconfigured") and path.exists()}
+    usable = {path: r.coverage for path, r in stored if r.status in _OFFERED and path.exists()}
+    unfamiliar = {path for path, reading in stored if reading.status == "unfamiliar"}
     taken = [path for path in usable if (folder / path.name).exists()]
     fresh = [path for path in usable if path not in taken]
+    first = _thinned([path for path in fresh if path in unfamiliar])
+    others = _thinned([path for path in fresh if path not in unfamiliar])
     geometry, traits = camera.geometry or Geometry(), {}
-    for path in tqdm([*taken, *fresh[:: -(-len(fresh) // _CONSIDERED) or 1]], unit="picture", delay=1, disable=None):
+    for path in tqdm([*taken, *first, *others], unit="picture", delay=1, disable=None):
         with suppress(CorruptFrame, Unmeasurable):
             traits[path] = _traits(Frame.parse(path.read_bytes()), geometry, usable[path])
-    chosen = _varied(traits, [path for path in taken if path in traits], count)
+    taken = [path for path in taken if path in traits]
+    chosen = _varied({path: traits[path] for path in (*taken, *first) if path in traits}, taken, count)
+    if len(chosen) < count:
+        chosen += _varied(traits, taken + chosen, count - len(chosen))
     if not chosen:
         raise UserError(f"{camera.name} has no further stored day pictures; let `interceptor run` collect some")
     choice = config.model_for(camera)
@@ -52,10 +59,14 @@ def offer_frames(config: Config, camera: CameraConfig, folder: Path, count: int)
     return [folder / path.name for path in chosen]
 
 
+def _thinned(paths: list[Path]) -> list[Path]:
+    return paths[:: -(-len(paths) // _CONSIDERED) or 1]
+
+
 def _traits(frame: Frame, geometry: Geometry, coverage: float | None) -> list[float]:
     """How full, how bright, how contrasty and how warm. Roughness stands in for fullness without a model."""
     thumbnail = Thumbnail.of(frame.pixels(at_most(frame.size_wh, 320)), frame.size_wh)
-    FrameChecker().check(thumbnail, "", geometry)
+    FrameChecker().check(check_picture(thumbnail, geometry), "")
     water = lay_out(geometry, thumbnail.size_wh).catchment
     red, _, blue = thumbnail.rgb[water].mean(0)
     grey = thumbnail.grey[water]

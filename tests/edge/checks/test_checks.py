@@ -6,9 +6,8 @@ import pytest
 from edge.arrays import at_most, size_of
 from edge.capture.decode import Frame, encode_jpeg
 from edge.capture.files import list_files
-from edge.checks.checker import FrameChecker, Unmeasurable
+from edge.checks.checker import FrameChecker, Unmeasurable, check_picture
 from edge.checks.thumbnail import Thumbnail
-from edge.checks.view import LASTING
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.simulate.river import TRASH, draw_river
@@ -22,7 +21,7 @@ UNDER_THE_BRIDGE = Geometry(((0.08, 0.3), (0.85, 0.3), (0.85, 1), (0.08, 1)))
 
 def judge(checker, image, geometry=SITE, **options):
     try:
-        checker.check(Thumbnail.of(image, size_of(image)), object(), geometry, **options)
+        checker.check(check_picture(Thumbnail.of(image, size_of(image)), geometry, **options), object())
     except Unmeasurable as error:
         return error.status
     return "ok"
@@ -33,8 +32,7 @@ def verifier(name, images, geometry):
     status, change = CASES[name]
     checker, catchment = FrameChecker(), lay_out(geometry, size_of(images[0])).catchment
     assert {judge(checker, stamp(image, n), geometry) for n, image in enumerate(images[:2])} == {"ok"}
-    later = images[2 : 2 + LASTING] if name == "another view" else [images[1 if status == "frozen" else 2]]
-    return [judge(checker, stamp(change(image, catchment), 10 + n), geometry) for n, image in enumerate(later)][-1]
+    return judge(checker, stamp(change(images[1 if status == "frozen" else 2], catchment), 10), geometry)
 
 
 @pytest.fixture(scope="module")
@@ -138,4 +136,8 @@ def test_real_infrared_is_dark_unless_the_model_knows_it(real_data):
     images = load(list_files(real_data / "data/night"))
     for infrared, expected in ((False, "dark"), (True, "ok")):
         checker = FrameChecker()
-        assert [judge(checker, image, Geometry(), infrared=infrared) for image in images] == ["ok", expected, expected]
+        assert [judge(checker, image, Geometry(), knows_infrared=infrared) for image in images] == [
+            "ok",
+            expected,
+            expected,
+        ]
