@@ -13,20 +13,19 @@ from edge.capture.decode import encode_jpeg
 from edge.capture.timestamps import EARLIEST, FileShot, claimed_time
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
-from edge.measure.coverage import recognised_share
-from edge.measure.overlay import LEGEND, draw_overlay
+from edge.measure.overlay import LEGEND
 from edge.pipeline import Outcome, Pipeline
 from edge.publish.connection import Ack, Broker, MqttConnection, MqttError
 from edge.reading import format_time
 from edge.segment import gpu
 from edge.segment.model import CPU_ONLY
 from edge.segment.runtime import unavailable
+from edge.setup.recognition import sight_problems
 from edge.store.database import DATABASE, read_only
 from edge.store.outbox import backlog
 from edge.store.pictures import free_bytes
 from edge.system.clock import AHEAD_SECONDS, Clock, has_time_service, kernel_synchronised
 
-_LEAST_RECOGNISED = 0.5
 _LEAST_BOOM = 0.2
 _ECHO_SECONDS = 5
 
@@ -105,14 +104,18 @@ def _camera(config: Config, camera: CameraConfig, pipeline: Pipeline, pictures: 
         )
         yield Finding("ok", "ground_points", fit)
     shot = current_shot(config.site, camera)
-    if shot is None:
+    outcome = pipeline.read(camera, shot, water=True) if shot else None
+    if not config.lacking(camera):
+        problems = sight_problems(pipeline.models.model(camera), outcome)
+        yield from (Finding(severity, "model", text) for severity, text in problems)
+    if shot is None or outcome is None:
         yield Finding("warn", "camera", f"{camera.source_name} holds no pictures yet; make the camera upload one")
         return
     if isinstance(shot, FileShot) and shot.time_doubt:
         yield Finding("warn", "time", f"time_sure is false, because {shot.time_doubt}")
     elif shot.file and camera.drop_folder and (path := camera.drop_folder / shot.file).exists():
         yield _upload_time(camera, shot.file, shot.data, path.stat().st_mtime)
-    yield from _picture(pipeline.read(camera, shot, water=True), pictures / f"{camera.name}.jpg")
+    yield from _picture(outcome, pictures / f"{camera.name}.jpg")
 
 
 def _device(config: Config, camera: CameraConfig, pipeline: Pipeline) -> Iterator[Finding]:
@@ -149,20 +152,13 @@ def _zone_that_fits(camera: CameraConfig, claimed: float, arrived: float) -> str
 
 def _picture(outcome: Outcome, path: Path) -> Iterator[Finding]:
     reading, measurement = outcome.reading, outcome.measurement
-    if reading.status not in ("ok", "unconfigured"):
+    if reading.status not in ("ok", "unconfigured", "unfamiliar"):
         yield Finding("warn" if reading.status == "dark" else "FAIL", "camera", f"{reading.status}: {reading.detail}")
     picture, legend = outcome.jpeg(), "as the camera gave it"
-    if measurement and outcome.image is not None:
+    if (overlay := outcome.overlay()) is not None:
+        picture, legend = encode_jpeg(overlay), LEGEND
+    if measurement:
         yield Finding("ok", "camera", f"{reading.width}x{reading.height}, coverage {measurement.coverage:.1%}")
-        picture, legend = encode_jpeg(draw_overlay(outcome.image, measurement)), LEGEND
-        recognised = recognised_share(measurement)
-        if recognised is not None and recognised < _LEAST_RECOGNISED:
-            yield Finding(
-                "warn",
-                "model",
-                f"it recognises only {recognised:.0%} of the catchment as water, trash or boom. It may be "
-                "blind here, which looks like an empty river; check roi, or train on this camera's frames",
-            )
         if reading.barrier_visible is not None and reading.barrier_visible < _LEAST_BOOM:
             seen = f"{reading.barrier_visible:.0%}"
             yield Finding("warn", "barrier", f"a boom shows along only {seen} of the line; check the line")

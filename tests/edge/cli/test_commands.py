@@ -43,11 +43,11 @@ def test_check_passes_a_good_site_and_saves_an_overlay(site, broker):
     assert (site.data / "check/north.jpg").exists()
 
 
-def test_check_warns_of_a_blind_model(site):
+def test_check_fails_for_a_model_that_does_not_know_the_water(site):
     strange = draw_river(0, 0)
     strange[150:400] = strange[150:400] // 8 + BANK
     site.upload("a.jpg", encode_jpeg(strange))
-    assert "recognises only" in site.run("check").stdout
+    assert "recognises only" in site.run("check", ok=False).stdout
 
 
 def test_check_names_every_fix_at_once(site, broker, camera):
