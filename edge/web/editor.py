@@ -14,7 +14,7 @@ from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
 from edge.config.editing import save_camera
 from edge.config.schema import CameraConfig, validate
 from edge.errors import UserError
-from edge.setup.anchoring import anchor
+from edge.setup.anchoring import anchor, anchor_redrawn
 from edge.web.box import BoxSource
 
 _KEYS = ("roi", "barrier", "upstream", "ground_points", "full_at")
@@ -28,6 +28,8 @@ class _Frames:
     def __init__(self, source: BoxSource) -> None:
         self._source, self._lock = source, threading.Lock()
         self._last: tuple[str, float, bytes] = ("", 0.0, b"")
+        self.shown: dict[str, bytes] = {}
+        """The picture that each camera's editor was last sent."""
 
     def take(self, site: str, camera: CameraConfig) -> bytes:
         if not self._lock.acquire(timeout=_FRESH_SECONDS):
@@ -71,7 +73,9 @@ def editor(source: BoxSource) -> Blueprint:
     def frame(site: str, name: str) -> Response:
         try:
             picture = Frame.parse(frames.take(site, find(site, name)))
-            return Response(encode_jpeg(picture.pixels(at_most(picture.size_wh, _FRAME_PX)), 75), mimetype="image/jpeg")
+            small = encode_jpeg(picture.pixels(at_most(picture.size_wh, _FRAME_PX)), 75)
+            frames.shown[name] = picture.data
+            return Response(small, mimetype="image/jpeg")
         except CorruptFrame as error:
             raise UserError(str(error)) from None
 
@@ -82,8 +86,12 @@ def editor(source: BoxSource) -> Blueprint:
 
     @routes.post("/region")
     def save(site: str, name: str) -> Response:
-        save_camera(watched.path, find(site, name).name, _posted())
-        return jsonify(_drawing(find(site, name)))
+        before = find(site, name)
+        save_camera(watched.path, before.name, _posted())
+        camera = find(site, name)
+        if name in frames.shown:
+            anchor_redrawn(watched.current().data_dir, before, camera, frames.shown[name])
+        return jsonify(_drawing(camera))
 
     @routes.post("/accept-view")
     def accept(site: str, name: str) -> Response:
