@@ -50,6 +50,7 @@ def export(
     from edge.errors import UserError
 
     with needs_extra("export"):
+        from export.appearance import record_unlabelled
         from export.kinds.yolov8.convert import Converter
         from export.labels.frames import load_frames
         from export.package import check_output
@@ -64,7 +65,9 @@ def export(
     if plain:
         converter.write_plain(output, images)
     else:
-        converter.convert(images, [camera.geometry for camera in cameras if camera.geometry]).write(output)
+        draft = converter.convert(images, [camera.geometry for camera in cameras if camera.geometry])
+        record_unlabelled(draft, images)
+        draft.write(output)
     click.echo(f"Wrote {output}")
     if not frames and not plain:
         click.echo("With --frames DIR it is checked on your own river, and gains faster variants.", err=True)

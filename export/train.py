@@ -10,6 +10,7 @@ from typing import Any
 
 from edge.errors import UserError
 from edge.segment.model import load_model
+from export.appearance import record_labelled
 from export.kinds.defaults import TRAINERS
 from export.kinds.job import Job
 from export.labels.dataset import TRASH, Dataset
@@ -45,6 +46,7 @@ def train_model(
     log.info("%d training frames%s", len(samples), f", leaving out the test frames of {split}" if split else "")
     job = Job(dataset, samples, output.with_name(f"{output.name}.work"), split, seed, has_tests=bool(split))
     draft: Draft = train(job, **options, **({"kind": kind} if "kind" in accepted else {}))
+    record_labelled(draft, dataset, samples)
     draft.write(output)
     shutil.rmtree(job.work, ignore_errors=True)
     yield f"Wrote {output}"

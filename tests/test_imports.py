@@ -10,7 +10,7 @@ HEAVY = {"torch", "ultralytics", "transformers", "timm", "sklearn", "onnx"}
 ORDER = {
     "edge": "errors arrays reading system segment measure config capture checks model_cache pipeline assess store "
     "publish setup web fleet daemon simulate cli __main__",
-    "export": "labels graphs package verify kinds train cli",
+    "export": "labels graphs package appearance verify kinds train cli",
 }
 
 
