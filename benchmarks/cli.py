@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from benchmarks.paper.plan import SECTIONS, Plan
+from benchmarks.trust.cli import trust
 from edge.cli.options import EXISTING, FILE, FOLDER
 from edge.errors import UserError
 from export.cli import KINDS, given, location_option, split_option, trash_class_option
@@ -144,6 +145,9 @@ def alarms(seed: int, cameras: int, days: int) -> None:
     header, *rows = scores.rows()
     click.echo(f"SIMULATED: {cameras} cameras for {days} days, from seed {seed}\n")
     click.echo(f"{markdown(header, rows)}\n\n{scores.eta_summary()}")
+
+
+bench.add_command(trust)
 
 
 def _save(path: Path | None, figures: object) -> None:
