@@ -1,0 +1,188 @@
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.trust import weather
+from benchmarks.trust.camera import Camera
+from benchmarks.trust.material import BOAT_FRAMES, UNDER_THE_BRIDGE, jakarta_days
+from benchmarks.trust.pasting import mat_tiles, paste_mat
+from edge.arrays import size_of
+from edge.capture.decode import Frame, encode_jpeg
+from edge.checks.appearance import Appearance
+from edge.checks.familiarity import LASTING, Familiarity, Teaching
+from edge.checks.thumbnail import Thumbnail
+from edge.measure.geometry import Geometry
+from edge.measure.layout import lay_out
+from edge.measure.overlay import OverlayMasks
+from edge.simulate.river import SIZE_WH, WATER, draw_river
+from export.labels.reader import read_labels
+from tests.support.faults import veiled
+from tests.support.labels import SITE
+from tests.support.sight import river_camera, show, taught
+from tests.support.site import river_jpeg
+
+CATCHMENT = lay_out(SITE, SIZE_WH).catchment
+FOG = (205, 208, 212)
+
+
+def with_unknown_mat(image, share, seed=0):
+    """Dark litter, which the colour model takes for water."""
+    pieces = np.random.default_rng(seed).normal(0, 22, (SIZE_WH[1] // 4, SIZE_WH[0] // 4, 1)) + WATER
+    litter = cv2.resize(pieces.clip(0, 255).astype(np.uint8), SIZE_WH, interpolation=cv2.INTER_NEAREST)
+    left = CATCHMENT.sum(0).cumsum() <= share * CATCHMENT.sum()
+    return np.where((CATCHMENT & left)[..., None], litter, image)
+
+
+def muddy(image):
+    water = np.abs(image.astype(int) - WATER).sum(2) < 60
+    return np.where(water[..., None], image + np.array([25, -15, -30]), image).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def full():
+    """A camera over a full barrier. Tests only try pictures out on it."""
+    return river_camera()
+
+
+@pytest.fixture(scope="module")
+def river_model(tmp_path_factory):
+    return taught(tmp_path_factory.mktemp("taught") / "river.model", [draw_river(n / 3, 50 + n) for n in range(3)])
+
+
+@pytest.mark.parametrize("kind", weather.HARD + weather.MILD, ids=lambda kind: kind.__name__)
+def test_drawn_weather_gives_the_clear_frames_figure_or_none(full, kind):
+    clear = draw_river(0.9, 5)
+    right = full.try_out(encode_jpeg(clear)).reading.coverage
+    reading = full.try_out(encode_jpeg(kind(clear, CATCHMENT, np.random.default_rng(1)))).reading
+    assert reading.status == "ok" or kind in weather.HARD
+    assert reading.coverage is None or reading.coverage == pytest.approx(right, rel=0.15)
+
+
+def test_an_unknown_mat_is_unfamiliar_and_the_overlay_shows_where(full):
+    outcome = full.try_out(encode_jpeg(with_unknown_mat(draw_river(0, 5), 0.4), 92))
+    assert outcome.reading.status == "unfamiliar"
+    assert outcome.reading.coverage is None
+    assert outcome.measurement is None
+    assert outcome.reading.unrecognised == pytest.approx(0.4, abs=0.08)
+    marked = OverlayMasks.unpack(outcome.marks(), SIZE_WH).unrecognised
+    assert marked[CATCHMENT].mean() == pytest.approx(0.4, abs=0.1)
+    assert marked[:, SIZE_WH[0] // 2 :].mean() < 0.01
+
+
+def test_a_barrier_that_was_really_emptied_reads_empty_at_once(full):
+    reading = full.try_out(river_jpeg(5, 0)).reading
+    assert reading.coverage < 0.01
+    assert reading.unrecognised < 0.02
+
+
+def test_fog_that_thickens_slowly_never_becomes_usual():
+    camera = river_camera()
+    readings = [show(camera, veiled(0.02 * n, FOG)(draw_river(0.9, n), None)) for n in range(2, 42)]
+    assert readings[5].status == "ok"
+    assert {reading.status for reading in readings[-5:]} <= {"unfamiliar", "obscured"}
+    assert show(camera, draw_river(0.9, 50)).status == "ok"
+
+
+def test_an_unknown_mat_that_grows_slowly_is_never_learned():
+    camera = river_camera(fill=0, frames=1)
+    statuses = [show(camera, with_unknown_mat(draw_river(0, n), 0.02 * n, n)).status for n in range(1, 14)]
+    assert statuses[0] == "ok"
+    assert set(statuses[5:]) == {"unfamiliar"}
+
+
+def test_water_that_stays_muddy_is_measured_again():
+    camera = river_camera(fill=0.3)
+    statuses = [show(camera, muddy(draw_river(0.3, n))).status for n in range(2, 4 + LASTING)]
+    assert statuses == ["unfamiliar"] * (LASTING - 1) + ["ok"] * 3
+
+
+def test_a_smooth_cover_that_stays_on_the_mat_is_never_water():
+    camera = river_camera(fill=0.6)
+    for seed in range(2, 4 + LASTING):
+        image = draw_river(0.6, seed)
+        image[CATCHMENT & (image[..., 2] > 180)] = (40, 40, 150)
+        assert show(camera, image + np.uint8(seed)).status != "ok"
+
+
+def test_statistics_in_the_file_protect_a_cameras_first_frame(river_model):
+    for image in (with_unknown_mat(draw_river(0, 1), 0.3), veiled(0.8, FOG)(draw_river(0.9, 1), None)):
+        assert show(Camera(river_model, SITE), image).status == "unfamiliar"
+    assert show(Camera(river_model, SITE), draw_river(0.9, 1)).status == "ok"
+
+
+def test_with_no_statistics_and_no_history_the_first_frame_is_measured():
+    assert show(river_camera(frames=0), with_unknown_mat(draw_river(0.2, 1), 0.3)).status == "ok"
+
+
+def test_light_that_the_model_was_taught_is_measured(tmp_path, river_model):
+    def dusk(seed):
+        return (draw_river(0.5, seed) * 0.36).astype(np.uint8)
+
+    also_at_dusk = taught(tmp_path / "dusk.model", [draw_river(0.5, 50), draw_river(0.2, 51), dusk(52)])
+    assert show(river_camera(model=river_model), dusk(3)).detail.startswith("the light is only")
+    assert "light" not in (show(river_camera(model=also_at_dusk), dusk(3)).detail or "")
+
+
+def test_fog_after_a_restart_clears_no_alarm_and_its_picture_is_offered_first(site):
+    fogged = [encode_jpeg(veiled(0.8, FOG)(draw_river(0.9, seed), None)) for seed in (3, 4)]
+    for number, picture in enumerate([river_jpeg(1, 0.9), river_jpeg(2, 0.2), *fogged]):
+        site.upload(f"{1_750_000_000 + 900 * number}.jpg", picture)
+        if number:
+            site.once()
+    assert [reading["status"] for reading in site.readings()] == ["ok", "ok", "unfamiliar", "unfamiliar"]
+    assert site.readings()[-1]["coverage"] is None
+    site.run("frames", "-o", site.folder / "labels", "-n", "2")
+    assert {path.read_bytes() for path in site.folder.glob("labels/*.jpg")} == set(fogged)
+
+
+def described(image, trash=None):
+    return Appearance.of(Thumbnail.of(image, size_of(image)), trash)
+
+
+def small(path):
+    return Frame.parse(path.read_bytes()).pixels((480, 270))
+
+
+def test_the_real_boat_is_unfamiliar_to_a_model_that_finds_no_trash_on_it(real_data):
+    familiarity, model = Familiarity(), Teaching("finds nothing")
+    refused = [
+        path.stem
+        for path in jakarta_days(real_data)["cam1 05-08"]
+        if familiarity.judge(described(small(path)), 0, UNDER_THE_BRIDGE, model, None).problem
+    ]
+    assert [name.endswith(BOAT_FRAMES) for name in refused] == [True, True]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.55, 0.8])
+def test_the_lakes_mats_are_unfamiliar_to_a_model_from_a_quiet_week(real_data, lake_tiles, share):
+    days = jakarta_days(real_data)
+    model = Teaching("quiet", tuple(described(small(path)) for path in days["cam7 05-02"][::6]))
+    clear = small(days["cam2 05-08"][2])
+    mat = paste_mat(clear, lay_out(UNDER_THE_BRIDGE, (480, 270)).catchment, share, lake_tiles, np.random.default_rng(0))
+    assert Familiarity().judge(described(clear), 0, UNDER_THE_BRIDGE, model, None).problem is None
+    trust = Familiarity().judge(described(mat), 0.02, UNDER_THE_BRIDGE, model, None)
+    assert trust.problem
+    assert share / 2 < trust.share < share + 0.05
+
+
+@pytest.fixture(scope="module")
+def lake_tiles(real_data):
+    return mat_tiles(real_data / "data/lake/train", 3)
+
+
+def test_the_foam_tank_in_other_light_is_unfamiliar_even_if_the_model_is_right(real_data):
+    """The data has no recording in direct sun, so that is drawn. The evening is real."""
+    dataset = read_labels(real_data / "data/foam", "water")
+
+    def labelled(sample, change=lambda image: image):
+        return described(change(sample.pixels()), dataset.mask(sample, (424, 240), "in").to_mask())
+
+    def problem(frame):
+        return Familiarity().judge(frame, 0.3, Geometry(), model, None).problem
+
+    recordings = dataset.by_location()
+    model = Teaching("foam", tuple(map(labelled, recordings["foam3"][:50:10] + recordings["rain"][:25:5])))
+    last = recordings["foam3"][-1]
+    assert problem(labelled(last)) is None
+    assert problem(labelled(last, lambda image: weather.hard_shadows(image, None, np.random.default_rng(0))))
+    assert problem(labelled(recordings["evening"][-1]))
