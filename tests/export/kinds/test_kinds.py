@@ -59,7 +59,8 @@ def test_from_labels_to_readings(drawn, tiny_models, site, kind, options, accura
     [expected] = site.configure(model=COLOUR_MODEL).analyze(upload)
     subprocess.run([*BASE_INSTALL, "run", "--once", "-c", site.configure(model=path).config], check=True)
     [reading] = site.readings()
-    assert (reading["status"], reading["model"].startswith(kind)) == ("ok", True)
+    assert reading["model"].startswith(kind)
+    assert reading["status"] in (("ok",) if accurate else ("ok", "unfamiliar"))  # An untrained one misses the mat.
     assert not accurate or reading["coverage"] == pytest.approx(expected["coverage"], abs=0.03)
 
 
