@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import onnx
@@ -38,7 +38,7 @@ class Draft:
         self.manifest = self.manifest.model_copy(update=fields)
 
     def set_variant(self, precision: Precision, variant: Variant) -> None:
-        """A variant that is not enabled keeps its record, and loses its graphs."""
+        """A variant that is not enabled keeps its record, and its graphs are freed."""
         self.update(variants={**self.manifest.variants, precision: variant})
         if not variant.enabled:
             self.members = {name: data for name, data in self.members.items() if not name.startswith(precision)}
@@ -62,8 +62,12 @@ class Draft:
         return start(self.runtime(precision))
 
     def write(self, path: Path) -> None:
+        """Only the graphs of enabled variants are written."""
+        enabled = {precision for precision, variant in self.manifest.variants.items() if variant.enabled}
+        unproven = tuple(f"{precision}/" for precision in get_args(Precision) if precision not in enabled)
+        members = {name: data for name, data in self.members.items() if not name.startswith(unproven)}
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.members}.items():
+            for name, data in {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **members}.items():
                 archive.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
 
 

@@ -15,12 +15,18 @@ import onnxslim
 import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+from edge.errors import UserError
+
 OPSET = 18
 """The one that torch's exporter writes without converting."""
 MAX_INLINE_BYTES = 1_900_000_000
 _SHAPE_KEEPERS = ("Cast", "BatchNormalization", "Relu", "Clip")
 
 Axes = Mapping[str, Mapping[int, str]]
+
+
+class GraphError(UserError):
+    """The network has layers from which this graph cannot be made."""
 
 
 def to_graph(
@@ -43,16 +49,20 @@ def to_graph(
     """
     sides = {name: stride * torch.export.Dim(f"{name}_in_strides") for name in ("height", "width")}
     shapes = tuple({axis: sides.get(name, name) for axis, name in axes.get(own, {}).items()} for own in inputs)
-    with torch.no_grad(), quietly():
-        program = torch.onnx.export(
-            module.eval(),
-            tuple(inputs.values()),
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_shapes=shapes if axes else None,
-            opset_version=OPSET,
-            verbose=False,
-        )
+    try:
+        with torch.no_grad(), quietly():
+            program = torch.onnx.export(
+                module.eval(),
+                tuple(inputs.values()),
+                input_names=list(inputs),
+                output_names=list(outputs),
+                dynamic_shapes=shapes if axes else None,
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:200]
+        raise GraphError(f"torch cannot turn this network into an ONNX graph ({cause})") from error
     assert program
     graph = program.model_proto
     _name_nodes(graph, {path for path, _ in module.named_modules(remove_duplicate=False)})

@@ -15,7 +15,7 @@ from edge.segment.archive import PROBE_IMAGE, PROBE_TRASH
 from edge.segment.manifest import Agreement, Precision, Variant
 from edge.segment.model import PROBE_IOU, Model
 from edge.segment.runtime import InferenceError
-from export.graphs.convert import serialise
+from export.graphs.convert import GraphError, serialise
 from export.labels.frames import spread
 from export.package import Draft
 
@@ -83,7 +83,10 @@ class Verifier:
         self, draft: Draft, images: Sequence[Rgb], source_frames: int = _SOURCE_FRAMES, known: Sequence[Mask] = ()
     ) -> None:
         """`known` limits the judging to where each frame is labelled: elsewhere a model may answer anything."""
-        self.draft, self.images, self._source_frames, self._known = draft, images, source_frames, known
+        self.draft = draft
+        self.images = images
+        self._source_frames = source_frames
+        self._known = known
         self.models: dict[Precision, Model] = {"fp32": draft.start()}
 
     def trash(self, model: Model, index: int, focus: Rect | None = None) -> Mask:
@@ -115,13 +118,13 @@ class Verifier:
             log.warning("%s is not built: it takes about %d frames with trash to check it", precision, needed)
             return
         log.info("building %s", precision)
-        self.draft.members |= serialise(precision, build(self.images[::2] if calibrates else []))
         try:
+            self.draft.members |= serialise(precision, build(self.images[::2] if calibrates else []))
             model = self.draft.start(precision)
             masks = (self.trash(model, index) for index in progress(range(len(self.images))[judges], precision))
             found = agreement(zip(expected, masks, strict=True))
-        except InferenceError as error:
-            log.warning("%s does not run: %s", precision, error)
+        except (GraphError, InferenceError) as error:
+            log.warning("%s is left out: %s", precision, error)
             found = None
         enabled = found is not None and found.iou >= VARIANT_IOU and found.area_error <= VARIANT_AREA_ERROR
         self.draft.set_variant(precision, Variant(enabled=enabled, agreement=found))
