@@ -3,8 +3,9 @@
 import shutil
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ from edge.segment.result import Segmentation
 
 MAX_INSTANCES = 3000
 """Ultralytics stops at 300 by default. We count every instance, so the comparison must too."""
+_SAVE_AGAIN = "python -c \"import torch; torch.save(torch.load('best.pt', 'cpu', weights_only=False), 'plain.pt')\""
+_PICKLE_BYTES = 10**7
+"""A checkpoint's pickle holds no weights, and is far smaller than this."""
 
 
 def load_checkpoint(path: Path) -> Any:
@@ -30,6 +34,11 @@ def load_checkpoint(path: Path) -> Any:
         with tempfile.TemporaryDirectory() as folder, hushed():
             yolo = YOLO(shutil.copyfile(path, Path(folder, "checkpoint.pt")))
     except Exception as error:
+        if _saved_with_dill(path):
+            raise UserError(
+                f"{path} was saved with dill, as older Ultralytics did if dill was installed, so it cannot be loaded "
+                f"safely. If you trust it, save it again where it was trained, and use plain.pt: {_SAVE_AGAIN}"
+            ) from None
         if "outside the supported" in str(error):
             raise UserError(
                 f"{path} is refused: it is not a checkpoint, or it holds code that loading would run"
@@ -37,9 +46,19 @@ def load_checkpoint(path: Path) -> Any:
         raise UserError(f"{path} is not an Ultralytics checkpoint, or is damaged ({type(error).__name__})") from None
     if yolo.task != "segment":
         raise UserError(f"{path} is a {yolo.task} model. Area needs a segmentation model, such as yolov8n-seg")
-    if getattr(yolo.model.model[-1], "end2end", False):
-        raise UserError(f"{path} has an end-to-end head, which gives another layout; use a YOLOv8 model")
+    head = yolo.model.model[-1]
+    if head.cv2 is None:
+        raise UserError(f"{path} was fused, and kept only its end-to-end head; use the checkpoint that training wrote")
+    head.end2end = False  # YOLO26 has both heads. We run the one that is followed by suppression.
     return yolo
+
+
+def _saved_with_dill(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile, StopIteration), zipfile.ZipFile(path) as archive:
+        name = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
+        with archive.open(name) as pickled:
+            return b"dill._dill" in pickled.read(_PICKLE_BYTES)
+    return False
 
 
 def class_names(yolo: Any) -> list[str]:
@@ -71,6 +90,5 @@ def predict(
 @contextmanager
 def hushed() -> Iterator[None]:
     """Our stdout is for results."""
-    with redirect_stdout(StringIO()), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):
         yield

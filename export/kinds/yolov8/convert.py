@@ -28,14 +28,19 @@ from export.package import Draft
 from export.verify import verifier as verify
 from export.verify.margin import measure_margin
 
+_PAPER_SIZE = 1280
+
 
 class Converter:
+    """One checkpoint, and the model files that can be made from it."""
+
     def __init__(
         self, checkpoint: Path, trash_class: TrashClass = None, size: int | None = None, *, infrared: bool = False
     ) -> None:
         self._yolo = yolo = load_checkpoint(checkpoint)
-        arguments, stride = training_arguments(yolo), max(int(yolo.model.stride.max()), 32)
-        trained_at = arguments.get("imgsz") or 1280
+        arguments = training_arguments(yolo)
+        stride = max(int(yolo.model.stride.max()), 32)
+        trained_at = arguments.get("imgsz") or _PAPER_SIZE
         size = size or (max(trained_at) if isinstance(trained_at, list | tuple) else int(trained_at))
         split = re.search(r"split_\d+_\d+", f"{arguments.get('name')} {arguments.get('data')}")
         self.manifest = Manifest(
@@ -47,7 +52,7 @@ class Converter:
             settings=SETTINGS | {"stride": stride},
             trained_on=Training(source=checkpoint.name, split=split and split[0], infrared=infrared),
         )
-        self._keep_float = partial(_is_decoding, head=len(yolo.model.model) - 1)
+        self._keep_float = partial(_needs_float, head=len(yolo.model.model) - 1)
         try:
             self._roles = find_roles(self.manifest.classes, trash_class)
         except UserError as error:
@@ -114,6 +119,6 @@ def _taking_bytes(graph: onnx.ModelProto) -> onnx.ModelProto:
     return graph
 
 
-def _is_decoding(node: onnx.NodeProto, head: int) -> bool:
-    """The head's own arithmetic, which turns its branches into boxes and scores. It needs full precision."""
-    return bool(re.fullmatch(rf"network\.model\.{head}(\.dfl.*|\.unquantised.*)?", module_of(node)))
+def _needs_float(node: onnx.NodeProto, head: int) -> bool:
+    """The head's own arithmetic, which turns its branches into boxes and scores, and later YOLOs' attention."""
+    return bool(re.fullmatch(rf"network\.model\.{head}(\.dfl.*|\.unquantised.*)?|.*\.attn", module_of(node)))

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from ultralytics.nn.modules import C2f
+from ultralytics.nn.modules import C2f, Segment, Segment26
 
+from export.graphs.convert import GraphError
 from export.graphs.layers import Doubling, take_rgba
 
 _CONTEXT_CELLS = 3
@@ -26,12 +27,14 @@ class LeanYolo(nn.Module):
 
     def __init__(self, network: Any, confidence: float) -> None:
         super().__init__()
+        if type(head := network.model[-1]) not in (Segment, Segment26):
+            raise GraphError(f"its head, {type(head).__name__}, is not one that we can rearrange")
         self.network = network = copy.deepcopy(network)
         widths = _output_widths(network)
         take_rgba(network.model[0].conv)
         for index, layer in enumerate(network.model):
             lean: Any = layer
-            if type(layer) is C2f:
+            if type(layer).forward is C2f.forward:  # Later YOLOs' C3k2 too.
                 lean = _LeanC2f(layer)
             elif isinstance(layer, nn.Upsample) and (layer.scale_factor, layer.mode) == (2, "nearest"):
                 lean = Doubling(widths[index])
@@ -68,7 +71,9 @@ class _LeanC2f(nn.Module):
         super().__init__()
         first = block.cv1.conv
         self.halves = nn.ModuleList(map(_convolution, first.weight.chunk(2), first.bias.chunk(2), strict=True))
-        self.act, self.bottlenecks, self.merge = block.cv1.act, block.m, block.cv2
+        self.act = block.cv1.act
+        self.bottlenecks = block.m
+        self.merge = block.cv2
 
     def forward(self, x: Tensor) -> Any:
         parts = [self.act(half(x)) for half in self.halves]
@@ -86,8 +91,11 @@ class _LeanProto(nn.Module):
 
     def __init__(self, proto: Any) -> None:
         super().__init__()
-        up, conv = proto.upsample, proto.cv2.conv
-        self.first, self.act, self.last = proto.cv1, proto.cv2.act, proto.cv3
+        up = proto.upsample
+        conv = proto.cv2.conv
+        self.first = proto.cv1
+        self.act = proto.cv2.act
+        self.last = proto.cv3
         bias = conv.bias + torch.einsum("omyx,m->o", conv.weight, up.bias)
         self.phases = nn.ModuleList()
         for row, column in ((0, 0), (0, 1), (1, 0), (1, 1)):
@@ -105,11 +113,33 @@ class _LeanProto(nn.Module):
         return torch.stack([top, bottom], 2).reshape(1, 2 * x.shape[2], 2 * x.shape[3], self.last.conv.out_channels)
 
 
+class _MergedLevels(nn.Module):
+    """What YOLO26 makes its prototypes from: the finest level, with the coarser ones added in."""
+
+    def __init__(self, proto: Any) -> None:
+        super().__init__()
+        self.refine = proto.feat_refine
+        self.fuse = proto.feat_fuse
+        self.doubling = Doubling(proto.feat_fuse.conv.in_channels)
+
+    def forward(self, levels: list[Tensor]) -> Any:
+        coarser = [refine(level) for refine, level in zip(self.refine, levels[1:], strict=True)]
+        merged = coarser.pop()
+        for finer in (*reversed(coarser), levels[0]):
+            merged = finer + self.doubling(merged)
+        return self.fuse(merged)
+
+
 class _LeanHead(nn.Module):
+    """Scores everywhere, boxes and mask weights only where they are high, and prototypes only around those."""
+
     def __init__(self, head: Any, confidence: float) -> None:
         super().__init__()
-        self.classify, self.proto = head.cv3, _LeanProto(head.proto)
-        self.stride, self.wanted = int(head.stride[0]), torch.ones(head.nc)
+        self.classify = head.cv3
+        self.merge = _MergedLevels(head.proto) if type(head) is Segment26 else None
+        self.proto = _LeanProto(head.proto)
+        self.stride = int(head.stride[0])
+        self.wanted = torch.ones(head.nc)
         self.unquantised = nn.ModuleList(
             _Candidates(box, mask, float(stride), confidence)
             for box, mask, stride in zip(head.cv2, head.cv4, head.stride, strict=True)
@@ -122,12 +152,14 @@ class _LeanHead(nn.Module):
                 for x, classify, candidates in zip(levels, self.classify, self.unquantised, strict=True)
             ]
         )
-        centres, reach = found[:, :2] / self.stride, found[:, 2:4] / (2 * self.stride) + _CONTEXT_CELLS
+        centres = found[:, :2] / self.stride
+        reach = found[:, 2:4] / (2 * self.stride) + _CONTEXT_CELLS
         size = torch.stack([torch.scalar_tensor(levels[0].shape[axis]) for axis in (3, 2)])[None]
         # The extra rows keep the part within the picture, and one cell large if nothing was found.
         start = torch.cat([centres - reach, size - 1]).amin(0).clamp(min=0).floor()
         end = torch.minimum(torch.cat([centres + reach, start[None] + 1]).amax(0).ceil(), size[0])
-        return found.T[None], self.proto(levels[0], start.long(), end.long()), torch.cat([start, end]) * self.stride
+        prototypes = self.proto(self.merge(levels) if self.merge else levels[0], start.long(), end.long())
+        return found.T[None], prototypes, torch.cat([start, end]) * self.stride
 
 
 class _Candidates(nn.Module):
@@ -135,8 +167,10 @@ class _Candidates(nn.Module):
 
     def __init__(self, box: Any, mask: Any, stride: float, confidence: float) -> None:
         super().__init__()
-        self.stride, self.confidence = stride, confidence
-        self.bins, self.act = box[2].out_channels // 4, box[0].act
+        self.stride = stride
+        self.confidence = confidence
+        self.bins = box[2].out_channels // 4
+        self.act = box[0].act
         pairs = [(box[0].conv, mask[0].conv), (box[1].conv, mask[1].conv), (box[2], mask[2])]
         self.layers = nn.ModuleList()
         for depth, (a, b) in enumerate(pairs):
@@ -163,8 +197,10 @@ class _Candidates(nn.Module):
         hidden = self.act(self.layers[1](_patches(hidden, near, anchors)))
         raw = self.layers[2](hidden)
 
-        spread = raw[:, : 4 * self.bins].reshape(-1, 4, self.bins).softmax(2)
-        before, after = (spread * torch.arange(self.bins)).sum(2).split(2, 1)
+        distances = raw[:, : 4 * self.bins]
+        if self.bins > 1:  # YOLO26 gives each distance itself, and the others a chance for each length.
+            distances = (distances.reshape(-1, 4, self.bins).softmax(2) * torch.arange(self.bins)).sum(2)
+        before, after = distances.split(2, 1)
         row, column = anchors.unbind(1)
         centres = torch.stack([column, row], 1) + 0.5
         boxes = torch.cat([centres + (after - before) / 2, before + after], 1) * self.stride

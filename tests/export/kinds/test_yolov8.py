@@ -1,5 +1,6 @@
 import os
 import shutil
+import zipfile
 
 import cv2
 import numpy as np
@@ -56,13 +57,26 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-def test_the_lean_network_gives_ultralytics_outputs(tmp_path):
-    network = load_checkpoint(untrained(tmp_path / "a.pt")).model
+def test_a_checkpoint_saved_with_dill_says_what_to_do(tmp_path):
+    with zipfile.ZipFile(untrained(tmp_path / "a.pt")) as plain, zipfile.ZipFile(tmp_path / "b.pt", "w") as dilled:
+        for name in plain.namelist():  # Where pickle names the type `set`, dill writes a call that looks it up.
+            call = b"cdill._dill\n_load_type\nX\x03\0\0\0set\x85R"
+            dilled.writestr(name, plain.read(name).replace(b"c__builtin__\nset\n", call))
+    with pytest.raises(UserError, match=r"saved with dill.*torch\.save"):
+        load_checkpoint(tmp_path / "b.pt")
+
+
+@pytest.mark.parametrize("architecture", ["yolov8n-seg.yaml", "yolo11n-seg.yaml", "yolo26n-seg.yaml"])
+def test_the_lean_network_gives_ultralytics_outputs(tmp_path, architecture):
+    network = load_checkpoint(untrained(tmp_path / "a.pt", architecture=architecture)).model
+    torch.manual_seed(0)
     pixels = torch.randint(0, 255, (1, 96, 160, 4), dtype=torch.uint8)
     floats = pixels[..., :3].permute(0, 3, 1, 2) / 255
     with torch.no_grad():
         for layer in network.modules():  # Without real statistics, the signal fades to nothing.
             layer.momentum = 1.0
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.bias += 0.5  # Nearer to linear, so that no error grows from layer to layer.
         network.train()(floats)
         (expected, prototypes), _ = network.eval().fuse(verbose=False)(floats)
         scores = expected[0, 4:7].amax(0)
@@ -73,7 +87,8 @@ def test_the_lean_network_gives_ultralytics_outputs(tmp_path):
         nothing, _, least = lean(pixels, torch.zeros(3))
     assert torch.allclose(found[0], expected[0][:, scores > confidence], atol=0.02)
     assert torch.allclose(some[0], expected[0][:, expected[0, 4] > confidence], atol=0.02)
-    assert (covered.tolist(), least.tolist(), nothing.shape[2]) == ([0, 0, 160, 96], [152, 88, 160, 96], 0)
+    assert covered.tolist() == [0, 0, 160, 96]
+    assert (least.tolist(), nothing.shape[2]) == ([152, 88, 160, 96], 0)
     assert torch.allclose(lean_prototypes[0, 1:-1, 1:-1], prototypes[0].permute(1, 2, 0)[1:-1, 1:-1], atol=0.01)
     assert prototypes.std() > 0.1
 
