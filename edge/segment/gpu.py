@@ -12,6 +12,8 @@ _TENSORRT_LIBRARY = "libnvinfer.so.10"
 
 @dataclass(frozen=True)
 class Gpu:
+    """The first GPU, as its driver describes it."""
+
     name: str
     cuda_major: int
     """The newest CUDA that the driver can run."""
@@ -25,7 +27,9 @@ def find_gpu() -> Gpu | None:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
-    device, version, name = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(256)
+    device = ctypes.c_int()
+    version = ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
     if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), 0):
         return None
     cuda.cuDeviceGetName(name, len(name), device)

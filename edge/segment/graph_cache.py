@@ -16,6 +16,8 @@ _DIGEST_BYTES = 32
 
 
 class CachedGraph:
+    """One optimised graph on disk, with a checksum."""
+
     def __init__(self, folder: Path, *key: object) -> None:
         """Raises OSError where the CPU cannot be told, since the optimised graph may suit no other."""
         with Path("/proc/cpuinfo").open() as lines:

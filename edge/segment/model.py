@@ -17,7 +17,7 @@ from edge.segment.blindness import responds_to_litter
 from edge.segment.gpu import find_gpu
 from edge.segment.manifest import Precision
 from edge.segment.result import Segmentation, Segmenter
-from edge.segment.runtime import PROVIDERS, InferenceError, Provider, Runtime, default_threads, unavailable
+from edge.segment.runtime import PROVIDERS, InferenceError, Provider, Runtime, WrongAnswer, default_threads, unavailable
 
 KINDS = {
     "yolov8": "edge.segment.kinds.yolov8:Yolov8",
@@ -33,10 +33,6 @@ _HEAVY = {"persam", "persam-f", "seggpt"}
 """Kinds of which one frame keeps every core busy, and takes gigabytes."""
 PROBE_IOU = 0.8
 """Export keeps a probe only if each enabled variant scores well above this where it was built."""
-
-
-class ProbeFailed(InferenceError):
-    """It runs, but gives another answer on this hardware."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +127,8 @@ def _best(
                 _probe(model, archive)
             except (InferenceError, OSError) as error:
                 problems.append(f"{precision} on {provider} is passed over: {error}")
-                if provider == "tensorrt" and not isinstance(error, ProbeFailed):
-                    tensorrt.forget(archive.digest)
+                if provider == "tensorrt" and not isinstance(error, WrongAnswer):
+                    tensorrt.forget(archive.digest, precision)
             except (KeyError, ValueError, IndexError, MemoryError, cv2.error) as error:
                 raise UserError(f"its contents do not fit its manifest ({error!r})") from None
             else:
@@ -158,4 +154,4 @@ def _probe(model: Model, archive: Archive) -> None:
         return
     score = iou(model.segment(archive.array(PROBE_IMAGE)).trash, archive.array(PROBE_TRASH))
     if score < PROBE_IOU:
-        raise ProbeFailed(f"it fails the model's probe (IoU {score:.2f}, under {PROBE_IOU})")
+        raise WrongAnswer(f"it fails the model's probe (IoU {score:.2f}, under {PROBE_IOU})")

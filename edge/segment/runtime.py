@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +15,7 @@ from edge.segment import gpu, tensorrt
 from edge.segment.archive import Archive
 from edge.segment.graph_cache import LARGEST_GRAPH, CachedGraph
 from edge.segment.manifest import Manifest, Precision
+from edge.segment.shapes import SessionsByShape
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read at import; it is on by default.
 import onnxruntime
@@ -31,6 +32,10 @@ _FATAL_ONLY = 4
 
 class InferenceError(Exception):
     """A graph could not be loaded or run, or gave numbers that cannot be used."""
+
+
+class WrongAnswer(InferenceError):
+    """The graph runs, but its numbers cannot be used. Building its engine again would change nothing."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Runtime:
         return self.archive.manifest
 
     def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> Session:
-        """`largest` is the biggest (1, H, W, C) that a graph's `images` input of varying size will get."""
+        """`largest` is the biggest shape that a graph's `images` input of varying size will get."""
         return Session(self, role, largest)
 
 
@@ -73,30 +78,19 @@ def unavailable(provider: Provider) -> str | None:
 
 
 class Placed(NamedTuple):
+    """An input that is already on the device."""
+
     value: Any
 
 
 class Session:
+    """One graph of a model, ready to run."""
+
     def __init__(self, runtime: Runtime, role: str, largest: tuple[int, ...] | None) -> None:
-        members, self._provider = runtime.archive.members, runtime.provider
-        # A variant holds only the graphs that it changes.
-        name = f"{runtime.precision}/{role}.onnx"
-        name = name if name in members else f"fp32/{role}.onnx"
-        graph, weights = members[name], members.get(f"{name}.data")
-        try:
-            cacheable = runtime.provider == "cpu" and weights is None and len(graph) <= LARGEST_GRAPH
-            self._session: Any = _from_cache(runtime, name, graph) if cacheable else None
-            if self._session is None:
-                options = _options(runtime)
-                if weights is not None:
-                    options.add_external_initializers_from_files_in_memory(
-                        [f"{role}.onnx.data"], [weights], [len(weights)]
-                    )
-                self._session = _session(graph, options, _providers(runtime, name, largest))
-        except Exception as error:  # ONNX Runtime's errors share no base class.
-            raise InferenceError(f"ONNX Runtime cannot load it: {_gist(error)}") from None
-        self._session.disable_fallback()
-        self._check_provider()
+        self._provider = runtime.provider
+        load = partial(_load, runtime, role, largest)
+        self._session = load()
+        self._by_shape = SessionsByShape(self._session, load) if largest and runtime.provider == "cuda" else None
         self.inputs: list[Any] = self._session.get_inputs()
         self.outputs: list[Any] = self._session.get_outputs()
 
@@ -113,20 +107,22 @@ class Session:
             raise InferenceError(f"inference failed: {_gist(error)}") from None
 
     def run(self, **inputs: Array | Placed) -> list[Array]:
-        plain = self._provider == "cpu" and not any(isinstance(value, Placed) for value in inputs.values())
+        arrays = [value for value in inputs.values() if not isinstance(value, Placed)]
+        session = self._by_shape.get(tuple(array.shape for array in arrays)) if self._by_shape else self._session
+        plain = self._provider == "cpu" and len(arrays) == len(inputs)
         try:
-            outputs: list[Array] = self._session.run(None, inputs) if plain else self._run_bound(inputs)
+            outputs: list[Array] = session.run(None, inputs) if plain else self._run_bound(session, inputs)
         except Exception as error:
             raise InferenceError(f"inference failed: {_gist(error)}") from None
-        self._check_provider()
+        _check_provider(session, self._provider)
         # NaN fails every threshold, so it would pass for an empty river.
         if not all(np.isfinite(output).all() for output in outputs if output.dtype.kind == "f"):
-            raise InferenceError("the model gave NaN or infinity")
+            raise WrongAnswer("the model gave NaN or infinity")
         return outputs
 
-    def _run_bound(self, inputs: Mapping[str, Array | Placed]) -> Any:
+    def _run_bound(self, session: Any, inputs: Mapping[str, Array | Placed]) -> Any:
         """Binding copies an input at once and never again, so each run binds afresh: none can repeat an old frame."""
-        binding = self._session.io_binding()
+        binding = session.io_binding()
         for name, value in inputs.items():
             if isinstance(value, Placed):
                 binding.bind_ortvalue_input(name, value.value)
@@ -134,18 +130,42 @@ class Session:
                 binding.bind_cpu_input(name, np.ascontiguousarray(value))
         for output in self.outputs:
             binding.bind_output(output.name)
-        self._session.run_with_iobinding(binding)
+        session.run_with_iobinding(binding)
         return binding.copy_outputs_to_cpu()
-
-    def _check_provider(self) -> None:
-        if self._session.get_providers()[0] != PROVIDERS[self._provider]:
-            raise InferenceError(
-                f"ONNX Runtime could not start {self._provider}; install the [gpu] extra for its libraries"
-            )
 
 
 def default_threads() -> int:
     return min(os.process_cpu_count() or 1, 8)
+
+
+def _load(runtime: Runtime, role: str, largest: tuple[int, ...] | None) -> Any:
+    members = runtime.archive.members
+    name = f"{runtime.precision}/{role}.onnx"
+    if name not in members:  # A variant holds only the graphs that it changes.
+        name = f"fp32/{role}.onnx"
+    graph = members[name]
+    weights = members.get(f"{name}.data")
+    if runtime.provider != "cpu":
+        # ONNX Runtime has no setting for TensorRT's TF32. NVIDIA's libraries read this as they start.
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+    try:
+        cacheable = runtime.provider == "cpu" and weights is None and len(graph) <= LARGEST_GRAPH
+        session = _from_cache(runtime, name, graph) if cacheable else None
+        if session is None:
+            options = _options(runtime)
+            if weights is not None:
+                options.add_external_initializers_from_files_in_memory([f"{role}.onnx.data"], [weights], [len(weights)])
+            session = _session(graph, options, _providers(runtime, name, largest))
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        raise InferenceError(f"ONNX Runtime cannot load it: {_gist(error)}") from None
+    session.disable_fallback()
+    _check_provider(session, runtime.provider)
+    return session
+
+
+def _check_provider(session: Any, provider: Provider) -> None:
+    if session.get_providers()[0] != PROVIDERS[provider]:
+        raise InferenceError(f"ONNX Runtime could not start {provider}; install the [gpu] extra for its libraries")
 
 
 def _session(graph: bytes, options: Any, providers: list[tuple[str, dict[str, Any]]]) -> Any:
@@ -158,7 +178,8 @@ def _from_cache(runtime: Runtime, name: str, graph: bytes) -> Any:
         return None
     with suppress(Exception):
         cached = CachedGraph(runtime.graph_cache, runtime.archive.digest, name, onnxruntime.__version__)
-        options, providers = _options(runtime), _providers(runtime, name, None)
+        options = _options(runtime)
+        providers = _providers(runtime, name, None)
         if optimised := cached.read():
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             return _session(optimised, options, providers)
@@ -182,7 +203,8 @@ def _providers(runtime: Runtime, name: str, largest: tuple[int, ...] | None) -> 
         # An exhaustive search would be repeated for each camera's crop, at each start.
         "cudnn_conv_algo_search": "HEURISTIC",
         "arena_extend_strategy": "kSameAsRequested",
-        "use_tf32": 0,  # Full precision means the CPU's answer.
+        # Full precision means the CPU's answer. But 0 also turns off Tensor Cores, which FP16 is there for.
+        "use_tf32": int(name.startswith("fp16/")),
     }
     chain = [(PROVIDERS["cuda"], cuda), (PROVIDERS["cpu"], {})]
     if runtime.provider == "tensorrt":

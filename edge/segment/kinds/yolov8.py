@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,16 +16,19 @@ from edge.segment.result import Instance, Segmentation
 from edge.segment.runtime import Runtime, Session
 
 SETTINGS = {"confidence": 0.25, "iou": 0.7, "stride": 32}
-CHANNELS_LAST, WANTED = "prototypes_nhwc", "wanted"
-"""An output and an input that only our INT8 graph has."""
+CHANNELS_LAST = "prototypes_nhwc"
+"""An output that only our INT8 graph has."""
+WANTED = "wanted"
+"""An input that only our INT8 graph has."""
 PADDING_GREY = 114
 
 
 class Yolov8:
+    """Runs one of our YOLO model files, or a plain Ultralytics ONNX."""
+
     def __init__(self, runtime: Runtime) -> None:
-        manifest = runtime.archive.manifest
-        self._session = runtime.open("model", largest=(1, manifest.size, manifest.size, 3) if manifest else None)
-        self.manifest = manifest or _describe_plain(self._session)
+        self._session = runtime.open("model", largest=_largest(runtime))
+        self.manifest = runtime.archive.manifest or _describe_plain(self._session)
         self._roles = find_roles(self.manifest.classes, self.manifest.trash_class)
         self._settings = SETTINGS | self.manifest.settings
         self._input = self._session.inputs[0]
@@ -44,7 +48,8 @@ class Yolov8:
             prototypes = prototypes.transpose(0, 2, 3, 1)
         covered = Rect(*map(int, part[0])).moved(crop.left, crop.top) if part else crop
         masks = {role: np.zeros(image.shape[:2], bool) for role in wanted}
-        instances, bounds = [], window.within(Rect.whole(image)).within(covered)
+        instances = []
+        bounds = window.within(Rect.whole(image)).within(covered)
         for role, corners, weights in self._detections(predictions[0], wanted):
             rect = Rect(*map(math.ceil, corners)).moved(crop.left, crop.top).within(bounds)
             if rect.empty:
@@ -79,7 +84,8 @@ class Yolov8:
         self, predictions: Array, wanted: set[Role | None]
     ) -> Iterator[tuple[Role | None, list[float], Array]]:
         """Role, corners and mask weights of what survives suppression. `predictions` is (4 + C + M, N)."""
-        classes, confidence = len(self._roles), self._settings["confidence"]
+        classes = len(self._roles)
+        confidence = self._settings["confidence"]
         rows = predictions[:, predictions[4 : 4 + classes].max(0) > confidence].T.astype(np.float32)
         labels = rows[:, 4 : 4 + classes].argmax(1)
         for label in np.unique(labels):
@@ -90,6 +96,18 @@ class Yolov8:
             for index in cv2.dnn.NMSBoxes(boxes, own[:, 4 + label].tolist(), 0, self._settings["iou"]):
                 x, y, width, height = boxes[index]
                 yield self._roles[label], [x, y, x + width, y + height], own[index, 4 + classes :]
+
+
+def _largest(runtime: Runtime) -> tuple[int, ...] | None:
+    """The biggest input that it will get, which a GPU must know before it loads the graph. None if it is static."""
+    if manifest := runtime.archive.manifest:
+        return 1, manifest.size, manifest.size, 3
+    if runtime.provider == "cpu":
+        return None
+    on_cpu = replace(runtime, provider="cpu").open("model")  # A plain ONNX tells its size only once it is loaded.
+    manifest = _describe_plain(on_cpu)
+    side = manifest.size + -manifest.size % int(manifest.settings["stride"])
+    return None if _static_wh(on_cpu) else (1, 3, side, side)
 
 
 def _logits(prototypes: Array, weights: Array, rect: Rect, covered: Rect) -> Array:
@@ -109,7 +127,8 @@ def _static_wh(session: Session) -> SizeWH | None:
 
 def _describe_plain(session: Session) -> Manifest:
     """A manifest from the metadata that Ultralytics writes, whose values are Python literals."""
-    metadata, again = session.metadata, "export it again with `interceptor export CHECKPOINT -o MODEL`"
+    metadata = session.metadata
+    again = "export it again with `interceptor export CHECKPOINT -o MODEL`"
     if metadata.get("task") != "segment" or len(session.outputs) != 2:
         raise UserError(f"this ONNX is not an Ultralytics segmentation model; {again}")
     try:

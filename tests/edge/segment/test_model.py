@@ -185,7 +185,7 @@ def test_bound_inputs_give_each_frames_own_answer():
     session = runtime.Runtime(open_archive(COLOUR_MODEL), "fp32", "cpu").open("model")
     for level in (0.2, 0.9):
         pixels = np.full((1, 3, 64, 64), level, np.float32)
-        bound = session.run(images=session.place(pixels)), session._run_bound({"images": pixels})
+        bound = session.run(images=session.place(pixels)), session._run_bound(session._session, {"images": pixels})
         assert all(np.array_equal(own[1], session.run(images=pixels)[1]) for own in bound)
 
 
