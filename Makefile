@@ -2,7 +2,7 @@ BIN := .venv/bin
 VERSION := $(shell cat .python-version)
 IS_RIGHT := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")'
 
-.PHONY: demo test soak fleet timings gpu-check lint servers
+.PHONY: demo test soak fleet timings systemd-check home-assistant gpu-check lint servers
 
 demo: .venv/base
 	$(BIN)/interceptor demo $(ARGS)
@@ -18,6 +18,15 @@ fleet: .venv/test servers
 
 timings: .venv/test servers
 	$(BIN)/python -m tests.timings $(ARGS)
+
+systemd-check: .venv/test
+	$(BIN)/python -m tests.systemd.virtual_machine $(ARGS)
+
+# Home Assistant pins its own libraries, so it gets an environment of its own.
+home-assistant: .venv/test servers
+	test -x build/home-assistant/bin/pip || $(BIN)/python -m venv build/home-assistant
+	build/home-assistant/bin/pip install --quiet --upgrade homeassistant
+	$(BIN)/python -m tests.home_assistant.run build/home-assistant/bin/python
 
 gpu-check: .venv/test
 	$(BIN)/pip install --quiet -e ".[gpu]"
