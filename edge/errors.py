@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 class UserError(Exception):
-    """A mistake that the user can mend. Its message names the cause, and holds no secret."""
+    """A mistake that the user can fix. Its message names the cause, and holds no secret."""
 
 
 def explain(error: ValidationError) -> str:

@@ -22,6 +22,8 @@ _FROM_FULL_AT: frozenset[Kind] = frozenset({"full", "full_soon"})
 
 
 class AlarmChange(NamedTuple):
+    """An alarm that is raised or cleared, and the reading that was newest then."""
+
     kind: Kind
     raised: bool
     at: float
@@ -60,7 +62,8 @@ def assess(history: History, camera: CameraConfig, now: Moment, *, polled: bool 
     spacing = usual_spacing(history, camera)
     recent_limit = recent_for(spacing)
     overdue_limit = overdue_after(history, camera, now.at_least - age.seconds, spacing)
-    recent, overdue = age.seconds <= recent_limit, age.seconds > overdue_limit
+    recent = age.seconds <= recent_limit
+    overdue = age.seconds > overdue_limit
     try:
         if recent:
             memory, changes, trend = _judge_news(history, camera, now, recent_limit, silent=silent)

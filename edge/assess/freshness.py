@@ -20,6 +20,8 @@ _LEAST_GAPS, _GAPS = 3, 5
 
 
 class Age(NamedTuple):
+    """The time since a picture was taken."""
+
     seconds: float
     proven: bool
     """If not, it is at least that old, and may be any age."""

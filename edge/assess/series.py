@@ -75,7 +75,8 @@ class Series:
 
 def without_backdated(rows: Sequence[Row]) -> list[Row]:
     """Leaves out uploads that came long after their date, and behind newer ones. They may show any time at all."""
-    kept, first_newer = [], math.inf
+    kept = []
+    first_newer = math.inf
     for row in reversed(rows):
         at, _, order, arrived_at = row[:4]
         if order < first_newer:

@@ -20,7 +20,8 @@ class Attempts:
     @contextmanager
     def of(self, camera: str, reading_id: str) -> Iterator[int]:
         """Gives the number of earlier attempts that the process did not survive."""
-        note, deaths = self._data_dir / f"{_NOTE}-{camera}", 0
+        note = self._data_dir / f"{_NOTE}-{camera}"
+        deaths = 0
         with suppress(OSError, ValueError):
             noted_id, count = note.read_text().split()
             deaths = int(count) if noted_id == reading_id else 0

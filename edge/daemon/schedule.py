@@ -26,6 +26,8 @@ class _Aligned(BaseTrigger):  # type: ignore[misc]
 
 
 class Timetable:
+    """Visits each camera when it is due, on a thread of its own."""
+
     def __init__(self, cameras: Sequence[CameraConfig], visit: Callable[[CameraConfig], None]) -> None:
         """Starts at once, with a first visit to each camera that is within its hours."""
         logging.getLogger("apscheduler").setLevel(logging.ERROR)  # It warns of each run that a slow one skips.

@@ -16,6 +16,8 @@ _ASKED_AT_ONCE = 100
 
 
 class Key(NamedTuple):
+    """What a `seq` counts within."""
+
     site: str
     camera: str
     box: str
@@ -33,6 +35,8 @@ class Progress(NamedTuple):
 
 
 class Request(NamedTuple):
+    """A range of `seq` to ask a box for, both ends included."""
+
     key: Key
     of: Counts
     first: int
@@ -42,7 +46,8 @@ class Request(NamedTuple):
 def note(db: Connection, of: Counts, heard: Collection[Progress], now: float) -> None:
     if not heard:
         return
-    table, keys = _TABLES[of], sorted({progress.key for progress in heard})
+    table = _TABLES[of]
+    keys = sorted({progress.key for progress in heard})
     known = _read(db.execute(select(table).where(table.c.site.in_({key.site for key in keys}))))
     streams = {key: known.get(key) or Stream() for key in keys}
     for progress in heard:

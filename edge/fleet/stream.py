@@ -11,6 +11,8 @@ _MOST_GAPS, _MOST_ASKED = 200, 20
 
 @dataclass
 class Stream:
+    """One count of `seq`, and its gaps."""
+
     highest: int = 0
     gaps: list[list[int]] = field(default_factory=list)
     """Ranges of `seq` that are missing, both ends included, in order."""
@@ -22,7 +24,7 @@ class Stream:
 
     def hear(self, seq: int, now: float, *, arrived: bool) -> None:
         """The box has got as far as `seq`, and that reading has `arrived` or not."""
-        first, passed = self._standing()
+        first, passed = self._progress()
         if seq > self.highest:
             start = self.gaps.pop()[0] if self.gaps and self.gaps[-1][1] == self.highest else self.highest + 1
             self.gaps.append([start, seq])
@@ -35,9 +37,9 @@ class Stream:
             self.gaps[-2:] = [[self.gaps[-2][0], self.gaps[-1][1]]]
         if not self.gaps:
             self.ask_at, self.asked = None, 0
-        elif self._standing()[0] != first:
+        elif self._progress()[0] != first:
             self.ask_at, self.asked = now + GRACE_SECONDS, 0
-        elif self._standing()[1] > passed:
+        elif self._progress()[1] > passed:
             self.ask_at, self.asked = min(self.ask_at or now, now + GRACE_SECONDS), 0
 
     def ask(self, now: float) -> list[list[int]]:
@@ -48,9 +50,10 @@ class Stream:
         return self.gaps[:_MOST_ASKED] + ([[rest[0][0], rest[-1][1]]] if rest else [])
 
     def note_capture(self, at: float) -> None:
-        self.first_at, self.last_at = self.first_at or at, max(self.last_at or at, at)
+        self.first_at = self.first_at or at
+        self.last_at = max(self.last_at or at, at)
 
-    def _standing(self) -> tuple[int | None, int]:
+    def _progress(self) -> tuple[int | None, int]:
         """The first missing `seq`, and how many gaps a later reading has passed."""
         if not self.gaps:
             return None, 0

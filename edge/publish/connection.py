@@ -45,6 +45,8 @@ class ProtocolRefused(MqttError):
 
 
 class Ack(NamedTuple):
+    """The broker's answer to a message that we sent."""
+
     mid: int
     code: int
     reason: str
@@ -55,6 +57,8 @@ class Ack(NamedTuple):
 
 
 class Incoming(NamedTuple):
+    """A message from the broker."""
+
     topic: str
     payload: bytes
     retained: bool
@@ -66,7 +70,8 @@ class Broker:
     """Where and how to connect. Raises UserError for a password or certificate that cannot be read."""
 
     def __init__(self, config: MqttConfig) -> None:
-        self.config, self.address = config, config.log_in(config.url)
+        self.config = config
+        self.address = config.log_in(config.url)
         self.tls()
 
     def tls(self) -> ssl.SSLContext | None:

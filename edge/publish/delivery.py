@@ -28,6 +28,8 @@ _PACKET_OVERHEAD = 9
 
 @dataclass(frozen=True)
 class Message:
+    """One message on its way to the broker."""
+
     topic: str
     payload: bytes
     row: int | None = None
@@ -148,7 +150,8 @@ class Delivery:
         if ack.accepted:
             self._refusals.accepted(message.topic, message.size)
             if time.monotonic() >= queue.retry_at:
-                queue.proven, queue.denial = True, None
+                queue.proven = True
+                queue.denial = None
             if queue.outbox_key and message.row is not None:
                 self._acknowledged.append((queue.outbox_key.leaf, message.row))
             if message.held:

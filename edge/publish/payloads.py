@@ -68,7 +68,7 @@ def _adapter(name: str) -> TypeAdapter[Any]:
 
 
 def parse(name: str, payload: bytes) -> Any:
-    """Raises ValidationError. Unknown keys are passed over, so that a newer box suits an older collector."""
+    """Raises ValidationError. Unknown keys are skipped, so that a newer box suits an older collector."""
     if name == "status":
         return _adapter(name).validate_python(payload.decode(errors="replace"))
     return _adapter(name).validate_json(payload, strict=True)

@@ -13,6 +13,8 @@ _FORGET_SIZE_SECONDS = 3600
 
 
 class Refusals:
+    """Which topics to send last, and which sizes not to send."""
+
     def __init__(self) -> None:
         self._last: dict[str, float] = {}
         self._too_large: dict[str, tuple[int, float]] = {}
@@ -35,7 +37,8 @@ class Refusals:
 
     def accepted(self, topic: str, size: int) -> None:
         self._last.pop(topic, None)
-        self._largest_accepted, self._wary_for = max(self._largest_accepted, size), max(self._wary_for - 1, 0)
+        self._largest_accepted = max(self._largest_accepted, size)
+        self._wary_for = max(self._wary_for - 1, 0)
 
     def refused(self, topic: str) -> None:
         self._last[topic] = time.monotonic()

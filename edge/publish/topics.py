@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Topics:
+    """The names of one site's topics. With `+` for a name, they are filters."""
+
     prefix: str
     site: str
 

@@ -31,6 +31,8 @@ _ECHO_SECONDS = 5
 
 
 class Finding(NamedTuple):
+    """One line of what `check` prints."""
+
     severity: Literal["ok", "warn", "FAIL"]
     subject: str
     text: str
@@ -58,7 +60,8 @@ def _storage(config: Config) -> Finding:
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         return Finding("FAIL", "data_dir", f"cannot write to {nearest}; run as the daemon's user")
-    unsent, free = 0, free_bytes(nearest)
+    free = free_bytes(nearest)
+    unsent = 0
     if (folder / DATABASE).exists():
         try:
             with read_only(folder, "0002") as db:
@@ -185,7 +188,7 @@ def _broker(config: Config) -> Finding:
         while time.monotonic() - started < _ECHO_SECONDS:
             for event in connection.poll(0.2):
                 if isinstance(event, Ack) and not event.accepted:
-                    return Finding("FAIL", "broker", f"it denies {topic}: {event.reason}; mend its ACL")
+                    return Finding("FAIL", "broker", f"it denies {topic}: {event.reason}; fix its ACL")
                 if not isinstance(event, Ack) and token.encode() in event.payload:
                     took = f"{(time.monotonic() - started) * 1000:.0f} ms"
                     return Finding("ok", "broker", f"{config.mqtt.url}: round trip in {took}")

@@ -98,24 +98,29 @@ def simulate(seed: int, days: float, end: float, *, steady: bool = False, noon: 
     mat, escaped, boom = np.zeros(count), np.zeros(count), np.full(count, rng.uniform(0.7, 0.95))
     extractions: list[int] = []
     breaches: list[int] = []
-    level, loose, kept, busy_until, crew_due, breaking = 0.05, 0.0, 1.0, 0, count, False
+    held = 0.05  # The mat, and then what floats loose downstream.
+    loose = 0.0
+    kept = 1.0  # The share of the mat that is left after each step of an extraction or a breach.
+    busy_until = 0
+    crew_due = count
+    breaking = False
     for step in range(count):
         if step < busy_until:
-            loose += level * (1 - kept) * breaking * 0.5
-            level *= kept
+            loose += held * (1 - kept) * breaking * 0.5
+            held *= kept
         elif daylight[step] and step >= crew_due:
             steps, breaking, crew_due = int(rng.integers(1, 5)), False, count
             kept, busy_until = rng.uniform(0.03, 0.25) ** (1 / steps), step + 1 + steps
             extractions.append(step + int(np.ceil(np.log(0.4) / np.log(kept))))
-        elif not steady and level > 0.2 and daylight[step : step + 8].all() and rng.random() < 2 / 30 / 30:
+        elif not steady and held > 0.2 and daylight[step : step + 8].all() and rng.random() < 2 / 30 / 30:
             kept, busy_until, breaking, crew_due = rng.uniform(0.45, 0.7), step + 5, True, count
             breaches.append(step + 1)
             if rng.random() < 0.5:  # The boom parts. Otherwise the trash goes under it.
                 boom[step + 1 : step + int(rng.integers(16, _PER_DAY))] = 0.05
-        elif crew_due == count and level > FULL_AT * (1.02 if steady else rng.uniform(0.8, 3)):
+        elif crew_due == count and held > FULL_AT * (1.02 if steady else rng.uniform(0.8, 3)):
             crew_due = step + int(rng.integers(4, 40))
-        level = min(level + (inflow[step] + storm[step]) / _PER_HOUR * (boom[step] > 0.1), 0.95)
-        mat[step], escaped[step], loose = level, loose, loose * 0.7
+        held = min(held + (inflow[step] + storm[step]) / _PER_HOUR * (boom[step] > 0.1), 0.95)
+        mat[step], escaped[step], loose = held, loose, loose * 0.7
 
     # The model errs a little on every frame, for an hour or so on end, and now and then wildly.
     error = rng.uniform(0.01, 0.03) * (0.85 * rng.standard_normal(count) + 0.5 * wander(1))

@@ -15,6 +15,8 @@ _AFTER_ALL_STORED = 2**62
 
 @dataclass
 class Held:
+    """One reading that waits for room."""
+
     reading: Reading
     """With the `box` and `seq` that it will be stored under."""
     extras: Extras

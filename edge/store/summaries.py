@@ -31,6 +31,8 @@ class Records:
 
 
 class Summary(NamedTuple):
+    """The readings of one span of time, and their coverage."""
+
     first: str
     readings: int
     good: int
@@ -90,7 +92,8 @@ def days(records: Records, zone: ZoneInfo, first: date, last: date) -> Iterator[
 def every_reading(records: Records, start: float | None) -> Iterator[Sequence[Any]]:
     """Oldest first. A slow download holds no transaction open, which would keep the database's log from shrinking."""
     table = records.readings
-    at, after = table.c.captured_at, format_time(-86400 * 400 if start is None else start)
+    at = table.c.captured_at
+    after = format_time(-86400 * 400 if start is None else start)
     query = select(*(table.c[name] for name in FIELDS)).where(records.rows_of(table)).order_by(at)
     while True:
         with records.connect() as db:

@@ -7,6 +7,8 @@ from edge.web.card import Card
 
 
 class Source(Protocol):
+    """A box's database, or a collector's."""
+
     def records(self, site: str, camera: str) -> Records: ...
 
     def cards(self, only: tuple[str, str] | None = None) -> list[Card]:
