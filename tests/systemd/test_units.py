@@ -18,7 +18,7 @@ UNITS = ROOT / "systemd"
 def verified(tmp_path_factory):
     """What systemd makes of each unit, with the power-off drop-in."""
     folder = tmp_path_factory.mktemp("units")
-    units = [folder / path.name for path in UNITS.iterdir() if path.suffix in (".service", ".timer")]
+    units = [folder / path.name for path in UNITS.iterdir() if path.suffix in (".service", ".timer", ".path")]
     for unit in units:
         unit.write_text((UNITS / unit.name).read_text().replace("/opt/interceptor/bin/interceptor", sys.executable))
     drop_in = folder / "interceptor-once.service.d/power-off.conf"
@@ -34,7 +34,7 @@ def verified(tmp_path_factory):
 
 
 def test_no_unit_waits_for_the_network_or_time_sync(verified):
-    assert len(verified) == 3
+    assert len(verified) == 5
     for settings in verified.values():
         waits_for = set(re.findall(r"After: (\S+)", settings))
         assert "sysinit.target" in waits_for
