@@ -25,17 +25,16 @@ class Original:
 
     def __init__(self, model: Path, sites: Mapping[str, Geometry], threads: int, forest: Any = None) -> None:
         runtime = _WithoutGraphs(open_archive(model), "fp32", "cpu")
-        self._sites, self._forest, kind, source = (
-            sites,
-            forest,
-            runtime.manifest.kind,
-            runtime.manifest.trained_on.source,
-        )
+        self._sites = sites
+        self._forest = forest
+        kind = runtime.manifest.kind
+        source = runtime.manifest.trained_on.source
         self._segmenter: Any
         if kind == "forest":
             from edge.segment.kinds.forest import Forest
 
-            forest.n_jobs, self._segmenter = threads, Forest(runtime)
+            forest.n_jobs = threads
+            self._segmenter = Forest(runtime)
             return
         import torch
 
@@ -88,4 +87,6 @@ def original_of(model: Path, dataset: Dataset, sites: Mapping[str, Geometry]) ->
         if len(samples) < len(manifest.trained_on.frames):
             raise UserError(f"{model} learned from frames that are not in this data, so its original cannot be grown")
         arguments["forest"] = fit_forest(dataset, samples, manifest.size, int(manifest.settings["seed"]))
-    return [Contender(f"{model.name} in {library}", f"{__name__}:{Original.__name__}", arguments, rival=model.name)]
+    return [
+        Contender(f"{model.name} in {library}", f"{__name__}:{Original.__name__}", arguments, original_of=model.name)
+    ]

@@ -22,21 +22,24 @@ _TIES = 5e-4
 def plain_score(
     dataset: Dataset, sample: Sample, prediction: Mask, region: Mask, size_wh: SizeWH
 ) -> tuple[dict[Part, float], int, int]:
-    """Each class's IoU, then g and p."""
+    """Each class's IoU, then the true and the predicted area."""
     found = resize_mask(prediction, size_wh) & region
-    truth, g = {part: np.zeros_like(found) for part in _PARTS}, 0
+    truth = {part: np.zeros_like(found) for part in _PARTS}
+    true_px = 0
     for shape in sample.shapes:
         if (part := dataset.parts[shape.label]) in truth:
             mask = resize_mask(_decode(shape, sample.size_wh), size_wh)
             truth[part] |= mask
-            g += area(mask) if part == "in" else 0
+            true_px += area(mask) if part == "in" else 0
     ious = {part: iou(own, found) for part, own in truth.items()}
-    return ious, g, area(found)
+    return ious, true_px, area(found)
 
 
 def race_scoring(dataset: Dataset, samples: Sequence[Sample]) -> str:
     """Both score each frame's own trash, shifted, as a full-resolution mask. Regions are made beforehand."""
-    scorer, ours, plain = Scorer(dataset), 0.0, 0.0
+    scorer = Scorer(dataset)
+    our_seconds = 0.0
+    plain_seconds = 0.0
     for sample in samples:
         size_wh = scorer.size_wh(sample)
         labelled = dataset.region(dataset.location(sample), size_wh)
@@ -46,11 +49,13 @@ def race_scoring(dataset: Dataset, samples: Sequence[Sample]) -> str:
         score = scorer.score(sample, prediction)
         between = time.perf_counter()
         ious, _, _ = plain_score(dataset, sample, prediction, region, size_wh)
-        ours, plain = ours + between - started, plain + time.perf_counter() - between
+        our_seconds += between - started
+        plain_seconds += time.perf_counter() - between
         if any(abs(ious[part] - score.iou[part]) > _TIES for part in _PARTS):
             raise UserError(f"the two ways of scoring disagree on {sample.name}")
-    each = f"{1000 * ours / len(samples):.1f} ms a frame against {1000 * plain / len(samples):.1f}"
-    return f"Scoring is {plain / ours:.1f}x as fast as plain pycocotools and NumPy ({each}), with equal figures"
+    each = f"{1000 * our_seconds / len(samples):.1f} ms a frame against {1000 * plain_seconds / len(samples):.1f}"
+    ratio = plain_seconds / our_seconds
+    return f"Scoring is {ratio:.1f}x as fast as plain pycocotools and NumPy ({each}), with equal figures"
 
 
 def _decode(shape: Shape, size_wh: SizeWH) -> Mask:

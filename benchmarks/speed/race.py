@@ -2,8 +2,10 @@
 
 import logging
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -29,13 +31,18 @@ log = logging.getLogger(__name__)
 _CALIBRATION_FRAMES = 24
 _TURN_FRAMES = 5
 """Contenders take turns of this many frames, so that a machine whose speed drifts treats them alike."""
+_SAME_MIOU = 1.0
+"""Points. Another number of threads may round a score at the threshold the other way."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """One contender's row of the speed table."""
+
     name: str
     ours: bool
     rival: str | None
+    """For a peer: the one model of ours that it is the original of."""
     mean_ms: float
     median_ms: float
     many_ms: float | None
@@ -62,11 +69,12 @@ def race(
     with tempfile.TemporaryDirectory() as folder:
         contenders = _contenders(sides.train or sides.test, checkpoint, models, sites, Path(folder))
         contenders += [peer for model in models for peer in original_of(model, dataset, sites)]
-        results, wake_ups = _run(contenders, dataset, tests, threads), []
+        results = _run(contenders, dataset, tests, threads)
+        wake_ups = []
         location, own = next(iter(tests.items()))
         if checkpoint and len(pictures := [sample.read() for sample in own[:FRAMES]]) == FRAMES:
             log.info("timing wake-ups")
-            ours = [contender.arguments["model"] for contender in contenders if contender.ours]
+            ours = [contender.arguments["model"] for contender in contenders if contender.is_ours]
             wake_ups = race_wake_ups(checkpoint, ours, sites[location], pictures)
     count = sum(map(len, tests.values()))
     about = f"{count} frames of {dataset.root.name} ({split or 'all'}), {threads} threads on {hardware()}"
@@ -123,56 +131,75 @@ def _contenders(
         raise UserError("name what to time, with --checkpoint or --model")
     factory = f"{Deployed.__module__}:{Deployed.__name__}"
     return [
-        *(Contender(m.name, factory, {"model": m, "sites": sites}, ours=True, workers=True) for m in models),
+        *(Contender(m.name, factory, {"model": m, "sites": sites}, is_ours=True, takes_many=True) for m in models),
         *peers,
     ]
 
 
+class _Entry:
+    """One contender's processes, and the times and scores that they have given so far."""
+
+    def __init__(self, contender: Contender, scorer: Scorer, threads: int, first: tuple[str, bytes]) -> None:
+        self._contender = contender
+        self._scorer = scorer
+        self._single = Runner(contender, threads, first)
+        self._many = Runner(contender, threads, first, many=True) if contender.takes_many else None
+        self._single_ms: list[float] = []
+        self._many_ms = 0.0
+        self._scores: dict[str, list[FrameScore]] = defaultdict(list)
+
+    def warm_up(self, location: str, picture: bytes) -> None:
+        for runner in filter(None, (self._single, self._many)):
+            runner.run(location, [picture])
+
+    def time_each(self, location: str, frames: Mapping[Sample, bytes]) -> None:
+        replies = {sample: self._single.run(location, [picture]) for sample, picture in frames.items()}
+        for sample, (seconds, [mask]) in replies.items():
+            self._single_ms.append(1000 * seconds)
+            self._scores[location].append(self._scorer.score(sample, mask))
+
+    def time_many(self, location: str, frames: Mapping[Sample, bytes]) -> None:
+        """After `time_each`, whose masks these must match."""
+        if self._many is None:
+            return
+        seconds, masks = self._many.run(location, list(frames.values()))
+        self._many_ms += 1000 * seconds
+        scores = list(map(self._scorer.score, frames, masks, strict=True))
+        if abs(miou_in({location: self._scores[location]}) - miou_in({location: scores})) > _SAME_MIOU:
+            raise UserError(f"{self._contender.name} gives other masks over many frames than one at a time")
+
+    def finish(self) -> Result:
+        if self._many:
+            self._many.finish()
+        return Result(
+            name=self._contender.name + (f" ({self._single.detail})" if self._single.detail else ""),
+            ours=self._contender.is_ours,
+            rival=self._contender.original_of,
+            mean_ms=float(np.mean(self._single_ms)),
+            median_ms=float(np.median(self._single_ms)),
+            many_ms=self._many_ms / len(self._single_ms) if self._many else None,
+            miou_in=miou_in(self._scores),
+            area_error=area_error(score for own in self._scores.values() for score in own),
+            start_seconds=self._single.start_seconds,
+            peak_mb=self._single.finish(),
+        )
+
+
 def _run(contenders: list[Contender], dataset: Dataset, tests: dict[str, list[Sample]], threads: int) -> list[Result]:
-    scorer, everything = Scorer(dataset), dataset.by_location()
+    scorer = Scorer(dataset)
+    everything = dataset.by_location()
     # Each location is warmed up on a frame of its own that is not timed, if it has one.
     warm = {name: next((s for s in everything[name] if s not in own), own[-1]) for name, own in tests.items()}
     first = next(iter(warm))
-    runners = [Runner(contender, threads, (first, warm[first].read())) for contender in contenders]
-    parallel = {
-        r: Runner(r.contender, threads, (first, warm[first].read()), many=True) for r in runners if r.contender.workers
-    }
-    times: dict[Runner, list[float]] = {runner: [] for runner in runners}
-    totals = dict.fromkeys(parallel, 0.0)
-    scores: dict[Runner, dict[str, list[FrameScore]]] = {runner: {name: [] for name in tests} for runner in runners}
+    entries = [_Entry(contender, scorer, threads, (first, warm[first].read())) for contender in contenders]
     for location, samples in tqdm(tests.items(), "timing", leave=False, disable=None):
-        pictures = [sample.read() for sample in samples]
-        for runner in (*runners, *parallel.values()) if location != first else ():
-            runner.run(location, [warm[location].read()])
-        for start in range(0, len(samples), _TURN_FRAMES):
-            for runner in runners:
-                replies = [runner.run(location, [picture]) for picture in pictures[start : start + _TURN_FRAMES]]
-                times[runner] += [1000 * seconds for seconds, _ in replies]
-                single_masks = (mask for _, [mask] in replies)
-                scores[runner][location] += map(scorer.score, samples[start:], single_masks, strict=False)
-        for runner, twin in parallel.items():
-            seconds, masks = twin.run(location, pictures)
-            totals[runner] += 1000 * seconds
-            alone, together = (
-                miou_in({location: own})
-                for own in (scores[runner][location], list(map(scorer.score, samples, masks, strict=True)))
-            )
-            if abs(alone - together) > 1:
-                raise UserError(f"{runner.contender.name} gives other masks over many frames than one at a time")
-    for twin in parallel.values():
-        twin.finish()
-    return [
-        Result(
-            runner.contender.name + (f" ({runner.detail})" if runner.detail else ""),
-            runner.contender.ours,
-            runner.contender.rival,
-            float(np.mean(times[runner])),
-            float(np.median(times[runner])),
-            totals[runner] / len(times[runner]) if runner in totals else None,
-            miou_in(scores[runner]),
-            area_error(score for own in scores[runner].values() for score in own),
-            runner.start_seconds,
-            runner.finish(),
-        )
-        for runner in runners
-    ]
+        frames = {sample: sample.read() for sample in samples}
+        if location != first:
+            for entry in entries:
+                entry.warm_up(location, warm[location].read())
+        for turn in batched(frames.items(), _TURN_FRAMES, strict=False):
+            for entry in entries:
+                entry.time_each(location, dict(turn))
+        for entry in entries:
+            entry.time_many(location, frames)
+    return [entry.finish() for entry in entries]

@@ -45,15 +45,19 @@ class UltralyticsPeer:
         threads: int,
         many: bool = False,
     ) -> None:
-        self._size_wh, self._roles, self._sites = size_wh, roles, sites
-        self._workers, self._threads = (threads, 1) if many else (1, threads)
+        self._size_wh = size_wh
+        self._roles = roles
+        self._sites = sites
+        self._workers = threads if many else 1
+        self._threads = 1 if many else threads
         self._idle: SimpleQueue[Any] = SimpleQueue()  # One model cannot be shared between threads.
         for _ in range(self._workers):
             self._idle.put(load_checkpoint(weights) if weights.suffix == ".pt" else YOLO(weights, task="segment"))
 
     def __call__(self, location: str, data: bytes) -> Mask:
         torch.set_num_threads(self._threads)  # Its first prediction takes one core away.
-        image, yolo = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR), self._idle.get()
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+        yolo = self._idle.get()
         assert image is not None
         grid_wh = fit(size_of(image), self._size_wh)
         found = predict(yolo, image, self._roles, grid_wh, imgsz=self._size_wh[::-1])
@@ -94,4 +98,4 @@ def ultralytics_contenders(
         weights["Ultralytics OpenVINO INT8"] = exported(format="openvino", quantize=8, data=str(data))
     shared = {"size_wh": size_wh, "roles": find_roles(manifest.classes, manifest.trash_class), "sites": sites}
     factory = f"{__name__}:{UltralyticsPeer.__name__}"
-    return [Contender(name, factory, {"weights": path, **shared}, workers=True) for name, path in weights.items()]
+    return [Contender(name, factory, {"weights": path, **shared}, takes_many=True) for name, path in weights.items()]

@@ -1,7 +1,6 @@
 """One `run --once` with one new frame, beside a script that loads Ultralytics and predicts that frame."""
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from typing import NamedTuple
 import tomlkit
 
 from benchmarks.protocols import camera_table
+from benchmarks.speed.memory import peak_mb
 from benchmarks.tables import markdown
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
@@ -34,12 +34,16 @@ FRAMES = _TIMED + 2
 
 
 class WakeUp(NamedTuple):
+    """The time and memory of one command, from launch to exit."""
+
     name: str
     seconds: float
     peak_mb: float
 
 
 class _Files(SimpleHTTPRequestHandler):
+    """A camera that serves a folder, and logs nothing."""
+
     def log_message(self, format: str, *args: object) -> None:
         pass
 
@@ -47,7 +51,8 @@ class _Files(SimpleHTTPRequestHandler):
 def race_wake_ups(checkpoint: Path, models: Sequence[Path], site: Geometry, pictures: Sequence[bytes]) -> list[WakeUp]:
     """Each of ours stores its reading and delivers it to a broker. The peer comes first."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder, port = Path(scratch), start_broker()
+        folder = Path(scratch)
+        port = start_broker()
         (uploads := folder / "uploads").mkdir()
         camera = HTTPServer((LOOPBACK, 0), partial(_Files, directory=scratch))
         threading.Thread(target=camera.serve_forever, daemon=True).start()
@@ -69,7 +74,7 @@ def race_wake_ups(checkpoint: Path, models: Sequence[Path], site: Geometry, pict
                 path.write_bytes(picture)
                 os.utime(path, (time.time() - 60,) * 2)
             for name, command in commands.items():
-                figures[name].append(_run(name, command, _peak_mb if number == FRAMES - 1 else _seconds))
+                figures[name].append(_run(name, command, _tree_peak_mb if number == FRAMES - 1 else _seconds))
         camera.shutdown()
         for data_dir in folder.glob("data*"):
             with read_only(data_dir) as db:
@@ -105,17 +110,16 @@ def _seconds(process: subprocess.Popen[bytes]) -> float:
     return time.perf_counter() - started
 
 
-def _peak_mb(process: subprocess.Popen[bytes]) -> float:
+def _tree_peak_mb(process: subprocess.Popen[bytes]) -> float:
     """The most that the live processes of the tree had each reached so far, summed. It errs on the high side."""
-    peak = 0
+    peak = 0.0
     while process.poll() is None:
         with suppress(OSError):
-            statuses = {Path(f"/proc/{pid}/cmdline").read_bytes(): pid for pid in _tree(process.pid)}
             # Until a child starts its own program, it shows its parent's command and memory.
-            found = (re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()) for pid in statuses.values())
-            peak = max(peak, sum(int(match[1]) for match in found if match))
+            by_command = {Path(f"/proc/{pid}/cmdline").read_bytes(): pid for pid in _tree(process.pid)}
+            peak = max(peak, sum(peak_mb(pid) or 0 for pid in by_command.values()))
         time.sleep(0.002)
-    return peak / 1024
+    return peak
 
 
 def _tree(pid: int) -> Iterator[int]:
