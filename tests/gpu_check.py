@@ -44,7 +44,8 @@ def compare(path, pictures, devices):
         model = load_model(path, device, variant)
         return [model.segment(frame.pixels(model.segmenter.grid_wh(frame.size_wh))).trash for frame in pictures]
 
-    manifest, expected = open_archive(path).manifest, masks("cpu", "fp32")
+    manifest = open_archive(path).manifest
+    expected = masks("cpu", "fp32")
     for device in ["cpu"] if manifest.kind in CPU_ONLY else devices:
         for variant in ("fp32", "fp16"):
             if variant in manifest.variants and manifest.variants[variant].enabled:
@@ -52,7 +53,8 @@ def compare(path, pictures, devices):
                     found = agreement(zip(expected, masks(device, variant), strict=True))
                     text = f"IoU {found.iou:.3f}" if found else "no trash to compare"
                 except (UserError, InferenceError) as error:
-                    found, text = None, str(error)
+                    found = None
+                    text = str(error)
                 least = SOURCE_IOU if variant == "fp32" else VARIANT_IOU
                 yield f"{manifest.kind}, {variant} on {device}: {text}", bool(found and found.iou >= least)
 
@@ -64,7 +66,8 @@ def main(options, folder):
     if not options.rehearse and "tensorrt" not in devices:
         print(f"TensorRT is NOT checked: {unavailable('tensorrt')}")
     names = {f"loc{n}": [f"{1_750_000_000 + 900 * i}_PTM{n}.jpg" for i in range(20)] for n in (1, 2)}
-    drawn, tiny = write_riptseg(folder / "drawn", names), write_tiny_models(folder / "tiny")
+    drawn = write_riptseg(folder / "drawn", names)
+    tiny = write_tiny_models(folder / "tiny")
     data = options.data or drawn
     dataset = read_labels(data)
     job = Job(dataset, dataset.split(dataset.usual_split).train, folder / "work")

@@ -28,6 +28,8 @@ def digest(*parts: object) -> str:
 
 
 class Cache:
+    """Arrays on disk, each with the time that it took to compute."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder / version("interceptor-monitor")  # Another release may compute otherwise.
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -65,6 +67,8 @@ class Cache:
 
 @dataclass(frozen=True)
 class _SharingRuntime(Runtime):
+    """Opens the cache's sessions in place of new ones."""
+
     cache: Cache | None = None
 
     def open(self, role: str, *, largest: tuple[int, ...] | None = None) -> Session:
@@ -73,8 +77,13 @@ class _SharingRuntime(Runtime):
 
 
 class _Remembering:
+    """A session whose answers are cached."""
+
     def __init__(self, session: Session, weights: str, cache: Cache) -> None:
-        self._session, self._weights, self._cache, self.inputs = session, weights, cache, session.inputs
+        self._session = session
+        self._weights = weights
+        self._cache = cache
+        self.inputs = session.inputs
 
     def run(self, **inputs: Array) -> list[Array]:
         key = digest(self._weights, *inputs.values())

@@ -31,6 +31,8 @@ _DEFAULTS = {"seggpt": DEFAULT_BMC, "persam": DEFAULT_MFS, "persam-f": DEFAULT_M
 
 @dataclass(frozen=True)
 class Setting:
+    """One choice of a few-shot model's prompts and options."""
+
     kind: str
     prompts: tuple[Prompt, ...]
     threshold: float | None = None
@@ -39,12 +41,17 @@ class Setting:
 
 
 class FewShot:
+    """Finds each few-shot model's best setting at each location, and scores it."""
+
     def __init__(self, study: Study) -> None:
-        self._study, plan, runtime = study, study.plan, study.cache.runtime
+        self._study = study
+        plan = study.plan
+        runtime = study.cache.runtime
         self._sam = once(lambda: PerSamBuilder(plan.sam, runtime))
         self._seggpt = once(lambda: SegGptBuilder(plan.seggpt, plan.matcher, runtime))
         self._model = lru_cache(maxsize=1)(self._build)
-        self.candidates, self.best = cache(self._candidates), cache(self._best)
+        self.candidates = cache(self._candidates)
+        self.best = cache(self._best)
 
     def row(self, name: str, kind: str, *, tune: bool = False, on_training: bool = False, **changes: Any) -> Row:
         """The best prompt at each location, and with `tune` the best threshold too.
@@ -68,7 +75,9 @@ class FewShot:
 
     def predictor(self, setting: Setting) -> Predictor:
         """Nothing is built or loaded unless a frame is missing from the cache."""
-        study, plan, kind = self._study, self._study.plan, setting.kind
+        study = self._study
+        plan = self._study.plan
+        kind = setting.kind
         shared = replace(setting, threshold=None)
         source = {"forest": "", "seggpt": plan.seggpt}.get(kind, plan.sam)
         masks = [runs.edges for prompt in setting.prompts for runs in prompt.masks]
@@ -93,12 +102,14 @@ class FewShot:
         return predict
 
     def _candidates(self, location: str) -> tuple[Prompt, ...]:
-        dataset, train = self._study.dataset, self._study.split(60).train
+        dataset = self._study.dataset
+        train = self._study.split(60).train
         found = listed_candidates(dataset, location) or training_candidates(dataset, dataset.at([location], train))
         return tuple(found[: self._study.plan.candidates])
 
     def _best(self, kind: str, location: str, tune: bool, on_training: bool) -> Setting | None:
-        sides, candidates = self._study.split(60), self.candidates(location)
+        sides = self._study.split(60)
+        candidates = self.candidates(location)
         if on_training:
             own = self._study.dataset.at([location], sides.train)
             fair = tuple(prompt for prompt in candidates if prompt.sample in own)
@@ -114,7 +125,8 @@ class FewShot:
         return max(scored, key=scored.__getitem__, default=None)
 
     def _score(self, setting: Setting, location: str, among: Sequence[Sample]) -> Result | None:
-        study, candidates = self._study, self.candidates(location)
+        study = self._study
+        candidates = self.candidates(location)
         shown = {prompt.sample for prompt in setting.prompts}
         if study.plan.few_shot_frames or study.plan.frames:  # A small sample must be the same for every prompt.
             shown |= {prompt.sample for prompt in candidates}

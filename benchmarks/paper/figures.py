@@ -28,8 +28,13 @@ _PANEL_WH = (560, 560)
 
 
 class Figures:
-    def __init__(self, study: Study, few: FewShot, tuned: Finetuned, tables: Tables) -> None:
-        self._study, self._few, self._tuned, self._tables = study, few, tuned, tables
+    """Makes each figure of the report."""
+
+    def __init__(self, study: Study, few_shot: FewShot, finetuned: Finetuned, tables: Tables) -> None:
+        self._study = study
+        self._few_shot = few_shot
+        self._finetuned = finetuned
+        self._tables = tables
 
     def examples(self) -> Table:
         samples = {location: self._example(location) for location in self._study.locations}
@@ -43,18 +48,21 @@ class Figures:
         return self._predictions("Each model on one frame", "loc2", rows)
 
     def patches(self) -> Table:
-        rows = [self._few.row(f"{side} x {side}", "seggpt", patches=side) for side in (1, 2, 3)]
+        rows = [self._few_shot.row(f"{side} x {side}", "seggpt", patches=side) for side in (1, 2, 3)]
         return self._predictions("SegGPT with the frame cut into patches", "loc1", rows)
 
     def threshold(self, kind: str) -> Table:
         model, name, values = ("SegGPT", "BMC", BMCS) if kind == "seggpt" else ("PerSAM-F", "MFS", MFSS)
-        rows = {value: self._few.row(model, kind, threshold=value) for value in values}
+        rows = {value: self._few_shot.row(model, kind, threshold=value) for value in values}
         return self._per_location(f"{model}'s mIoU-In against {name}, with the prompt held", name, rows)
 
     def sizes(self) -> Table:
         """Figure 5."""
-        percents, lines = self._study.plan.percents, {}
-        rows = {kind: {n: self._tuned.row(kind, self._study.split(n).train, 80) for n in percents} for kind in NAMES}
+        percents = self._study.plan.percents
+        lines = {}
+        rows = {
+            kind: {n: self._finetuned.row(kind, self._study.split(n).train, 80) for n in percents} for kind in NAMES
+        }
         for kind, own in rows.items():
             lines[NAMES[kind]] = _lines(own)
         title = "mIoU-In on the 20% test split, against the share of frames trained on"
@@ -71,7 +79,9 @@ class Figures:
             *(study.split(n).train for n in study.plan.percents if n <= 60),
         ]
         sizes = {round(len(train) / len(least)): train for train in trainings}
-        rows = {name: {n: self._tuned.row(kind, train) for n, train in sizes.items()} for kind, name in NAMES.items()}
+        rows = {
+            name: {n: self._finetuned.row(kind, train) for n, train in sizes.items()} for kind, name in NAMES.items()
+        }
         for kind in ("seggpt", "persam-f"):
             row = self._tables.best(kind)
             rows[row.name] = dict.fromkeys(sizes, row)
@@ -90,7 +100,8 @@ class Figures:
         return table
 
     def series(self) -> Table:
-        study, charts = self._study, {}
+        study = self._study
+        charts = {}
         missing: list[Row] = []
         for folder in sorted((study.dataset.root / "timeseries").glob("ts_*")):
             location = re.sub(r"^ts_|_\d+$", "", folder.name)
@@ -102,14 +113,17 @@ class Figures:
             rows = [self._tables.best(kind) for kind in NAMES]
             models = {row.name: row.results[location].predict for row in rows if location in row.results}
             lines = {name: self._coverage(predict, frames, study.plan.frames) for name, predict in models.items()}
-            if "seggpt" in study.plan.kinds and (candidates := self._few.candidates(location)):
+            if "seggpt" in study.plan.kinds and (candidates := self._few_shot.candidates(location)):
                 number, bmc = (4, 0.8) if location == "loc1" else (3, 0.95)  # The authors' own choices.
-                predict = self._few.predictor(Setting("seggpt", (candidates[min(number, len(candidates) - 1)],), bmc))
+                predict = self._few_shot.predictor(
+                    Setting("seggpt", (candidates[min(number, len(candidates) - 1)],), bmc)
+                )
                 try:
                     lines["SegGPT"] = self._coverage(predict, frames, study.plan.few_shot_frames or study.plan.frames)
                 except WeightsUnavailable as error:
                     rows.append(Row("SegGPT", not_run=str(error)))
-            charts[folder.name], missing = lines, missing + rows
+            charts[folder.name] = lines
+            missing += rows
         table = _plot("In-system trash over time, on unlabelled frames", "", "% of the region", charts, missing)
         if not charts:
             table.notes.append("The data set has no time series for these locations.")
@@ -118,7 +132,8 @@ class Figures:
     def _coverage(self, predict: Predictor, frames: Sequence[Sample], most: int | None) -> dict[Any, float | None]:
         values: dict[Any, float | None] = {}
         for sample in spread(frames, most or len(frames)):
-            score, taken = (self._study.scorer.score(sample, predict(sample)[0]), time_in_name(sample.name, UTC))
+            score = self._study.scorer.score(sample, predict(sample)[0])
+            taken = time_in_name(sample.name, UTC)
             when = datetime.fromtimestamp(taken, UTC) if taken else frames.index(sample)
             values[when] = 100 * score.predicted_px / score.region_px
         return values
@@ -142,7 +157,8 @@ class Figures:
         location = preferred if preferred in self._study.locations else self._study.locations[0]
         sample = self._example(location)
         size_wh = fit(sample.size_wh, _PANEL_WH)
-        region, panels = self._study.dataset.region(location, size_wh), {"Labels": self._labelled(sample)}
+        region = self._study.dataset.region(location, size_wh)
+        panels = {"Labels": self._labelled(sample)}
         for row in rows:
             if location in row.results and (runs := row.results[location].predict(sample)[0]):
                 found = runs.resized(size_wh) & region if region else runs.resized(size_wh)

@@ -36,8 +36,11 @@ Protocol = Callable[[Path], Callable[[str, bytes], Mask | None]]
 
 
 class Finetuned:
+    """Trains or converts each model once, keeps it in the results folder, and scores it."""
+
     def __init__(self, study: Study) -> None:
-        self._study, self._folder = study, study.folder / "models"
+        self._study = study
+        self._folder = study.folder / "models"
         self._folder.mkdir(exist_ok=True)
         self._trained = cache(lambda kind, samples: once(partial(self._train, kind, samples)))
 
@@ -72,7 +75,8 @@ class Finetuned:
 
     def checkpoint_rows(self) -> list[Row]:
         """One whose training frames are unknown is flagged, and scored on the 20% test split as well."""
-        folder, rows = self._study.dataset.root / "pretrained_yolo_models", []
+        folder = self._study.dataset.root / "pretrained_yolo_models"
+        rows = []
         for checkpoint in sorted(folder.rglob("*.pt")) if "yolov8" in self._study.plan.kinds else ():
             name = f"Authors' {checkpoint.relative_to(folder)}"
             try:
@@ -93,13 +97,21 @@ class Finetuned:
     def _row(
         self, name: str, kind: str, model: Callable[[], Path], protocol: tuple[str, Protocol], test_percent: int = 60
     ) -> Row:
-        study, dataset = self._study, self._study.dataset
-        predict = once(lambda: protocol[1](model()))
+        study = self._study
+        protocol_name, build = protocol
+        predict = once(lambda: build(model()))
+
+        @cache
+        def identify() -> tuple[str, set[Sample]]:
+            """The model's digest, and the frames that it learned from."""
+            archive = open_archive(model())
+            assert archive.manifest
+            return archive.digest, set(learned_from(study.dataset, archive.manifest.trained_on) or ())
 
         def at(location: str) -> Result | None:
-            learned = set(learned_from(dataset, manifest_of(model()).trained_on) or ())
+            model_digest, learned = identify()
             samples = study.frames([s for s in study.split(test_percent).test if s not in learned], location)
-            key = (open_archive(model()).digest, protocol[0], study.sites[location].digest)
+            key = (model_digest, protocol_name, study.sites[location].digest)
             return study.evaluate(study.cached(key, lambda sample: predict()(location, sample.read())), samples)
 
         return make_row(study, name, kind, at)
@@ -114,13 +126,15 @@ class Finetuned:
         return partial(cut_by_site, replace(load_model(path, variant="fp32"), margin=None), sites)
 
     def _train(self, kind: str, samples: tuple[Sample, ...]) -> Path:
-        study, plan = self._study, self._study.plan
+        study = self._study
+        plan = self._study.plan
         if not any(study.dataset.has(part, samples) for part in TRASH):
             raise WeightsUnavailable("there are no frames with trash left to train on")
         labels = [runs.edges for sample in samples for runs in study.dataset.instances(sample, *TRASH)]
         recipe = (plan.weights, plan.epochs, plan.size) if kind == "yolov8" else plan.steps
         key = digest(study.cache.folder.name, recipe, [sample.digest for sample in samples], *labels)
-        path, job = self._folder / f"{kind}-{len(samples)}-frames-{key[:8]}.model", study.job(samples)
+        path = self._folder / f"{kind}-{len(samples)}-frames-{key[:8]}.model"
+        job = study.job(samples)
         if not path.exists():
             log.info("training %s on %d frames", kind, len(samples))
             # Only the main model is deployed, so only it needs the faster variants.

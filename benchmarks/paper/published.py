@@ -7,7 +7,8 @@ from importlib import resources
 from export.kinds.prompts import RIPTSEG_PROMPTS
 from export.labels.dataset import Dataset
 
-RIPTSEG_FRAMES, RIPTSEG_MASKS = 300, 4387
+RIPTSEG_FRAMES = 300
+RIPTSEG_MASKS = 4387
 
 
 def is_riptseg(dataset: Dataset) -> bool:

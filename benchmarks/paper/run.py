@@ -31,9 +31,10 @@ def describe_cost(dataset: Dataset, plan: Plan) -> str:
 
 def run_paper(dataset: Dataset, plan: Plan, folder: Path) -> Path:
     study = Study(dataset, plan, folder)
-    few, tuned = FewShot(study), Finetuned(study)
-    tables = Tables(study, few, tuned)
-    figures = Figures(study, few, tuned, tables)
+    few_shot = FewShot(study)
+    finetuned = Finetuned(study)
+    tables = Tables(study, few_shot, finetuned)
+    figures = Figures(study, few_shot, finetuned, tables)
     makers: dict[str, Callable[[], Table]] = {
         "1": tables.statistics,
         "2": tables.main,
@@ -65,7 +66,8 @@ def run_paper(dataset: Dataset, plan: Plan, folder: Path) -> Path:
         "hardware": hardware(),
         "departures": plan.departures(),
     }
-    names, sections = [name for name in SECTIONS if name in plan.sections], {}
+    names = [name for name in SECTIONS if name in plan.sections]
+    sections = {}
     for number, name in enumerate(names, 1):
         log.info("section %s (%d of %d)", name, number, len(names))
         sections[name] = makers[name]()

@@ -40,15 +40,22 @@ class Result:
 
 @dataclass(frozen=True)
 class Row:
+    """One model's results by location, or the reason that it could not run."""
+
     name: str
     results: dict[str, Result] = field(default_factory=dict)
     not_run: str | None = None
 
 
 class Study:
+    """One run of the paper: its frames, its cache, and how a model is scored on them."""
+
     def __init__(self, dataset: Dataset, plan: Plan, folder: Path) -> None:
-        self.dataset, self.plan, self.folder = dataset, plan, folder
-        self.scorer, self.cache = Scorer(dataset), Cache(folder / "cache")
+        self.dataset = dataset
+        self.plan = plan
+        self.folder = folder
+        self.scorer = Scorer(dataset)
+        self.cache = Cache(folder / "cache")
         self.locations = list(dataset.by_location(dataset.at(plan.locations, dataset.samples)))
 
     def split(self, percent: int) -> Split:
@@ -87,7 +94,8 @@ class Study:
         return predictor
 
     def evaluate(self, predict: Predictor, samples: Sequence[Sample], choice: str = "") -> Result | None:
-        scores, seconds = [], []
+        scores = []
+        seconds = []
         for sample in samples:
             mask, took = predict(sample)
             scores.append(self.scorer.score(sample, mask))

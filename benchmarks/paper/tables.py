@@ -25,6 +25,8 @@ _DETAIL = {
 
 @dataclass(frozen=True)
 class Table:
+    """One section of the report."""
+
     title: str
     rows: dict[str, Cells]
     notes: list[str] = field(default_factory=list)
@@ -46,20 +48,24 @@ def mean_miou(row: Row) -> float | None:
 
 
 class Tables:
-    def __init__(self, study: Study, few: FewShot, tuned: Finetuned) -> None:
-        self._study, self._few, self._tuned = study, few, tuned
+    """Makes each table of the report."""
+
+    def __init__(self, study: Study, few_shot: FewShot, finetuned: Finetuned) -> None:
+        self._study = study
+        self._few_shot = few_shot
+        self._finetuned = finetuned
 
     def best(self, kind: str) -> Row:
         """A model at its best, as the paper reports it."""
         if kind in NAMES:
-            return self._tuned.row(kind)
+            return self._finetuned.row(kind)
         names = {
             "forest": "RandomForest",
             "seggpt": "SegGPT + BMC tuning",
             "persam": "PerSAM",
             "persam-f": "PerSAM-F + MFS tuning",
         }
-        return self._few.row(names[kind], kind, tune=kind in ("seggpt", "persam-f"))
+        return self._few_shot.row(names[kind], kind, tune=kind in ("seggpt", "persam-f"))
 
     def statistics(self) -> Table:
         dataset = self._study.dataset
@@ -83,16 +89,16 @@ class Tables:
         return Table("Each class's share of the masks and of their pixels, in percent", rows)
 
     def main(self) -> Table:
-        few = self._few
+        few_shot = self._few_shot
         rows = [
             self.best("forest"),
-            few.row("SegGPT", "seggpt"),
+            few_shot.row("SegGPT", "seggpt"),
             self.best("seggpt"),
             self.best("persam"),
-            few.row("PerSAM-F", "persam-f"),
+            few_shot.row("PerSAM-F", "persam-f"),
             self.best("persam-f"),
             self.best("yolov8"),
-            *self._tuned.checkpoint_rows(),
+            *self._finetuned.checkpoint_rows(),
             self.best("dense"),
         ]
         for name, kind in (
@@ -101,7 +107,9 @@ class Tables:
             ("PerSAM", "persam"),
             ("PerSAM-F", "persam-f"),
         ):
-            rows.append(few.row(f"{name}, tuned on training frames", kind, tune=kind != "forest", on_training=True))
+            rows.append(
+                few_shot.row(f"{name}, tuned on training frames", kind, tune=kind != "forest", on_training=True)
+            )
         cells: dict[str, Cells] = {}
         for row in rows:
             summaries = {location: self._study.summary(row, location) for location in self._study.locations}
@@ -109,7 +117,7 @@ class Tables:
                 cells[f"{row.name}: {title}"] = {location: own.get(key) for location, own in summaries.items()}
             if any(result.choice for result in row.results.values()):
                 cells[f"{row.name}: choice"] = {location: result.choice for location, result in row.results.items()}
-        overlap = ", ".join(few.overlap()) or "none"
+        overlap = ", ".join(few_shot.overlap()) or "none"
         notes = [
             "As in the paper, prompts and thresholds are chosen on the test frames themselves, which flatters the "
             'few-shot models. The rows "tuned on training frames" are the fair ones.',
@@ -120,14 +128,14 @@ class Tables:
 
     def matching(self) -> Table:
         rows = [
-            self._few.row(name, "seggpt", tune=True, match=match)
+            self._few_shot.row(name, "seggpt", tune=True, match=match)
             for name, match in (("No matching", False), ("Matching", True))
         ]
         return self._by_location("SegGPT's mIoU-In with the prompt matched to each frame", rows)
 
     def patches(self) -> Table:
         names = ("1 patch", "4 patches", "9 patches")
-        rows = [self._few.row(name, "seggpt", patches=side) for side, name in enumerate(names, 1)]
+        rows = [self._few_shot.row(name, "seggpt", patches=side) for side, name in enumerate(names, 1)]
         return self._by_location("SegGPT's mIoU-In with each frame cut into patches, at the default BMC", rows)
 
     def detail(self, kind: str) -> Table:
@@ -139,18 +147,19 @@ class Tables:
         return Table(f"{row.name} in detail", cells, not_run([row]))
 
     def rules(self) -> Table:
-        rows = [self._tuned.rule_row(kind, rule) for kind in NAMES for rule in ("none", "centroid", "side")]
+        rows = [self._finetuned.rule_row(kind, rule) for kind in NAMES for rule in ("none", "centroid", "side")]
         return self._by_location("mIoU-In under each barrier rule, at full precision on the whole frame", rows)
 
     def variants(self) -> Table:
-        rows = [self._tuned.variant_row(kind, variant) for kind in NAMES for variant in ("fp32", "fp16", "int8")]
+        rows = [self._finetuned.variant_row(kind, variant) for kind in NAMES for variant in ("fp32", "fp16", "int8")]
         return self._overview("Each precision as the daemon runs it: cropped, with the side rule", rows)
 
     def held_out(self) -> Table:
-        study, place = self._study, self._study.locations[-1]
+        study = self._study
+        place = self._study.locations[-1]
         others = [sample for sample in study.split(60).train if study.dataset.location(sample) != place]
         rows = [
-            self._tuned.row(kind, train, name=name + suffix)
+            self._finetuned.row(kind, train, name=name + suffix)
             for kind, name in NAMES.items()
             for train, suffix in ((None, ""), (others, f", without {place}"))
         ]

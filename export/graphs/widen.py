@@ -21,10 +21,12 @@ def widen_narrow_convolutions(model: onnx.ModelProto) -> onnx.ModelProto:
     makers = {name: node for node in graph.node for name in node.output}
     users = {name: node for node in graph.node for name in node.input}
     stored = {tensor.name: tensor for tensor in graph.initializer}
-    before, after = {}, {}
+    before = {}
+    after = {}
     for conv in (node for node in graph.node if node.op_type == "Conv" and len(node.input) == 3):
         source, weights, bias = (makers.get(name) for name in conv.input)
-        rounding, settings = users[conv.output[0]], {a.name: helper.get_attribute_value(a) for a in conv.attribute}
+        rounding = users[conv.output[0]]
+        settings = {a.name: helper.get_attribute_value(a) for a in conv.attribute}
         if not (source and weights and bias) or rounding.op_type != "QuantizeLinear" or settings.get("group", 1) > 1:
             continue
         kernel = numpy_helper.to_array(stored[weights.input[0]])
@@ -45,7 +47,8 @@ def widen_narrow_convolutions(model: onnx.ModelProto) -> onnx.ModelProto:
         restore = helper.make_node("DequantizeLinear", [f"{own}/in", *source.input[1:]], [own], own)
         before[conv.name] = [*_regrouped(graph, source.input[0], f"{own}/in", wide.shape[1]), restore]
         after[rounding.name] = _regrouped(graph, f"{own}/out", rounding.output[0], outputs)
-        conv.input[0], rounding.output[0] = own, f"{own}/out"
+        conv.input[0] = own
+        rounding.output[0] = f"{own}/out"
     nodes = [new for node in graph.node for new in (*before.get(node.name, ()), node, *after.get(node.name, ()))]
     rebuilt = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
     model.graph.CopyFrom(rebuilt)
@@ -55,7 +58,8 @@ def widen_narrow_convolutions(model: onnx.ModelProto) -> onnx.ModelProto:
 def _widened(kernel: Array, pixels: int, stride: int) -> Array:
     """(O, I, 3, 3) to a kernel that reads groups of `pixels * stride` pixels, and gives `pixels` at once."""
     outputs, inputs, rows, columns = kernel.shape
-    group, groups = pixels * stride, 3 if stride == 1 else 2
+    group = pixels * stride
+    groups = 3 if stride == 1 else 2
     wide = np.zeros((pixels, outputs, inputs, rows, groups * group), kernel.dtype)
     for pixel in range(pixels):
         first = group + pixel * stride - 1

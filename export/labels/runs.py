@@ -51,7 +51,8 @@ class Runs:
 
     @classmethod
     def from_rle(cls, rle: dict[str, Any]) -> Runs:
-        (height, width), counts = rle["size"], rle["counts"]
+        height, width = rle["size"]
+        counts = rle["counts"]
         if isinstance(counts, str | bytes):
             counts = _unpack(counts.encode() if isinstance(counts, str) else counts)
         counts = np.asarray(counts, np.int64)

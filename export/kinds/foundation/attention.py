@@ -21,7 +21,8 @@ class _LeanAttention(nn.Module):
     def forward(self, hidden_states: Tensor, **_: Any) -> tuple[Tensor, None]:
         source = self.source
         batch, height, width, channels = map(int, hidden_states.shape)
-        heads, tokens = source.num_attention_heads, height * width
+        heads = source.num_attention_heads
+        tokens = height * width
         qkv = source.qkv(hidden_states).reshape(batch, tokens, 3, heads, channels // heads).permute(2, 0, 3, 1, 4)
         query, key, value = qkv.reshape(3, batch * heads, tokens, channels // heads).unbind(0)
         grid = query.reshape(batch * heads, height, width, -1)

@@ -11,7 +11,8 @@ from export.kinds.extras import WeightsUnavailable
 
 log = logging.getLogger(__name__)
 
-IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_SPREAD = (0.229, 0.224, 0.225)
 
 
 def load_pretrained(architecture: Any, name: str, **options: Any) -> Any:

@@ -55,6 +55,8 @@ class TorchSam(Sam):
 
 
 class _Encoder(nn.Module):
+    """A padded square of bytes, and where in it the picture is, to features."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.encoder = model.vision_encoder
@@ -68,7 +70,8 @@ class _Decoder(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.prompts, self.decoder = model.prompt_encoder, model.mask_decoder
+        self.prompts = model.prompt_encoder
+        self.decoder = model.mask_decoder
         self.positions = nn.Buffer(model.get_image_wide_positional_embeddings())
         kinds = [self.prompts.not_a_point_embed, *self.prompts.point_embed]
         self.kinds = nn.Buffer(torch.cat([kind.weight for kind in kinds]))
@@ -95,8 +98,10 @@ class _Decoder(nn.Module):
 
 
 def sam_graphs(sam: TorchSam) -> dict[str, bytes]:
-    model, size = sam.model, sam.size
-    cells, channels = (size // model.config.vision_config.patch_size, model.config.vision_config.output_channels)
+    model = sam.model
+    size = sam.size
+    cells = size // model.config.vision_config.patch_size
+    channels = model.config.vision_config.output_channels
     picture = {
         name: torch.ones(1, size, size, depth, dtype=torch.uint8) for name, depth in (("image", 3), ("present", 1))
     }

@@ -76,6 +76,8 @@ class TorchSegGpt(SegGpt):
 
 
 class _Painter(nn.Module):
+    """A frame, a prompt and its mask, as bytes, to the grey level that SegGPT paints on each pixel."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
@@ -88,6 +90,8 @@ class _Painter(nn.Module):
 
 
 class _Keys(nn.Module):
+    """A picture to the features by which prompts are matched to frames."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
@@ -99,7 +103,8 @@ class _Keys(nn.Module):
 @contextmanager
 def _fixed_positions(model: Any) -> Iterator[None]:
     """Resize the position embeddings now. Left in the graph, that cubic resize keeps it from running in FP16."""
-    embeddings, cells = model.model.embeddings, (side // model.config.patch_size for side in model.config.image_size)
+    embeddings = model.model.embeddings
+    cells = (side // model.config.patch_size for side in model.config.image_size)
     positions = embeddings.interpolate_pos_encoding(*cells).detach()
     embeddings.interpolate_pos_encoding = lambda *_: positions
     try:
@@ -109,13 +114,13 @@ def _fixed_positions(model: Any) -> Iterator[None]:
 
 
 class SegGptBuilder:
+    """Makes drafts that differ in their prompts. The graphs are exported once, and shared."""
+
     def __init__(self, encoder: str, matcher: str = PAPER_MATCHER, runtime_type: RuntimeType = Runtime) -> None:
-        self.source, self._name, self._matcher, self._runtime_type = (
-            load_seggpt(encoder),
-            encoder,
-            matcher,
-            runtime_type,
-        )
+        self.source = load_seggpt(encoder)
+        self._name = encoder
+        self._matcher = matcher
+        self._runtime_type = runtime_type
         height, width = self.source.config.image_size
         self._size_wh = (width, height // 2)  # The prompt sits above the frame.
 

@@ -60,7 +60,8 @@ def _output_widths(network: Any) -> list[int]:
 
 def _convolution(weight: Tensor, bias: Tensor, padding: int = 0) -> nn.Conv2d:
     layer = nn.Conv2d(weight.shape[1], weight.shape[0], weight.shape[2], padding=padding)
-    layer.weight, layer.bias = nn.Parameter(weight.clone()), nn.Parameter(bias.clone())
+    layer.weight = nn.Parameter(weight.clone())
+    layer.bias = nn.Parameter(bias.clone())
     return layer
 
 
@@ -182,7 +183,8 @@ class _Candidates(nn.Module):
                 )
             weight = torch.cat(weights).permute(0, 2, 3, 1).flatten(1)
             layer = nn.Linear(weight.shape[1], weight.shape[0])
-            layer.weight, layer.bias = nn.Parameter(weight), nn.Parameter(torch.cat([a.bias, b.bias]))
+            layer.weight = nn.Parameter(weight)
+            layer.bias = nn.Parameter(torch.cat([a.bias, b.bias]))
             self.layers.append(layer)
 
     def forward(self, features: Tensor, logits: Tensor, wanted: Tensor) -> Tensor:
