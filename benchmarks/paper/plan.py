@@ -39,6 +39,8 @@ _YOLO_EPOCH_FRAME, _DENSE_STEP, _EXPORT = 1.0, 0.07, 45.0
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings of one run. The defaults are the full protocol."""
+
     kinds: tuple[str, ...] = (*FEW_SHOT, *FINETUNED)
     sections: tuple[str, ...] = tuple(SECTIONS)
     locations: tuple[str, ...] = ()
