@@ -1,5 +1,6 @@
 """How a frame looks, cell by cell: its colour and grain, and what was taken for trash and for water."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -63,6 +64,10 @@ class Appearance:
     @property
     def size_wh(self) -> SizeWH:
         return size_of(self.cells)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.cells.tobytes()).hexdigest()[:16]
 
     @cached_property
     def colour(self) -> Array:

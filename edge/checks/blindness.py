@@ -1,5 +1,7 @@
 """Models whose zero means nothing: one that cannot find trash at all, and one that finds nothing that it knows here."""
 
+import numpy as np
+
 from edge.arrays import Rgb, area, resize_mask, size_of
 from edge.checks.appearance import Appearance
 from edge.checks.water import ROUGH_FINE
@@ -9,8 +11,9 @@ from edge.segment.model import Model
 BLIND = "the model finds no trash in any picture; it may have been quantised too far. Export or train it again"
 _LEAST_KNOWN = 0.4
 """The share of the catchment that a model with a water class must take for water, trash or boom."""
-_MOST_ROUGH = 0.35
-"""Scenery and ripples make up to a quarter of a whole real frame rough."""
+_OTHER_HUE = 0.25
+_MOST_OTHER, _MOST_OTHER_IN_FRAME = 0.15, 0.35
+"""The share of plain water that may be rough or of another hue. A whole real frame has up to a quarter of scenery."""
 
 
 def blindness(model: Model, image: Rgb, measurement: Measurement, appearance: Appearance) -> str | None:
@@ -21,8 +24,8 @@ def blindness(model: Model, image: Rgb, measurement: Measurement, appearance: Ap
         return BLIND
     if model.appearances:  # They tell far more of whether it knows this water.
         return None
-    # A model may have learned a river's trash from labels that left its water out. Smooth water is still water.
-    if found_trash and _rough_share(appearance, measurement) <= _MOST_ROUGH:
+    # A model may have learned a river's trash from labels that left its water out. Plain water is still water.
+    if found_trash and _is_plain_water(appearance, measurement):
         return None
     known = recognised_share(measure(model.segment(image, layout.rect, water=True), layout, size_of(image)))
     if known is None or known >= _LEAST_KNOWN:
@@ -32,6 +35,13 @@ def blindness(model: Model, image: Rgb, measurement: Measurement, appearance: Ap
     )
 
 
-def _rough_share(appearance: Appearance, measurement: Measurement) -> float:
-    catchment = resize_mask(measurement.layout.catchment, appearance.size_wh)
-    return float((appearance.water * (catchment & (appearance.fine > ROUGH_FINE))).sum()) / max(area(catchment), 1)
+def _is_plain_water(appearance: Appearance, measurement: Measurement) -> bool:
+    """What is not trash is smooth, and of one hue."""
+    layout = measurement.layout
+    water = resize_mask(layout.catchment, appearance.size_wh) & (appearance.water > 0.5)
+    if not water.any():
+        return True
+    colours = np.log(appearance.colour[water] + 1)
+    hues = colours - colours.mean(1, keepdims=True)
+    other = (np.ptp(hues - np.median(hues, 0), axis=1) > _OTHER_HUE) | (appearance.fine[water] > ROUGH_FINE)
+    return bool(other.mean() <= (_MOST_OTHER_IN_FRAME if layout.region.all() else _MOST_OTHER))

@@ -8,7 +8,6 @@ import numpy as np
 from edge.arrays import Array, Mask, area
 from edge.checks.appearance import Appearance
 from edge.checks.known_view import KnownView
-from edge.checks.visibility import UsualScenery
 from edge.checks.water import Unrecognised
 from edge.measure.geometry import Geometry
 
@@ -19,8 +18,6 @@ _WARY = 0.45
 
 KEPT, _KEPT_AT_ONCE, _KEEP_EVERY = 8, 3, 24
 """A camera's history holds its first measured frames, and then one in so many."""
-_KEPT_CONTRAST = 0.75
-"""Of the first frame's, which is never dropped. Fog that thickens slowly therefore never becomes the usual."""
 LASTING = 4
 """Frames in a row after which smooth water of a new colour, in good light, is believed."""
 
@@ -80,7 +77,9 @@ class Familiarity:
         share = min(1.0, float(doubts.cells.sum()) / area(catchment))
         allowed = (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (1 if usual and known.water.shows_misses else _WARY)
         if share <= allowed:
-            self._learn(frame, model, keep=usual and self._is_due() and self._is_clear(frame, known))
+            self._learn(
+                frame, model, keep=usual and self._is_due() and (not self.frames or known.is_as_clear_as_first(frame))
+            )
             return Trust(doubts.cells >= 0.5, share)
         changed = usual and self.model == model.name and _is_new_water(frame, doubts, mat, allowed * area(catchment))
         self.odd_frames = self.odd_frames + 1 if changed else 0
@@ -104,12 +103,6 @@ class Familiarity:
 
     def _is_due(self) -> bool:
         return len(self.frames) < _KEPT_AT_ONCE or self.since_kept >= _KEEP_EVERY
-
-    def _is_clear(self, frame: Appearance, known: KnownView) -> bool:
-        if not self.frames:
-            return True
-        seen = UsualScenery(self.frames[:1], known.scenery, known.catchment).compare(frame)
-        return min(seen.contrast, seen.clarity) >= _KEPT_CONTRAST
 
     def _learn(self, frame: Appearance, model: Teaching, *, keep: bool) -> None:
         self.model = model.name

@@ -28,6 +28,8 @@ _HARDEST = 1.3
 _ALIKE, _SAME_VIEW = 0.3, 0.5
 """Likenesses. Frames of one view have 0.45 to 0.85, and 0.3 or more in fog. Other views of one bridge reach 0.5."""
 _ENOUGH_OF_A_VIEW = 3
+_KEPT_CONTRAST = 0.75
+"""Of the camera's first frame, which is never dropped. Fog that thickens slowly therefore never becomes the usual."""
 
 
 class Light(NamedTuple):
@@ -48,18 +50,23 @@ class KnownView:
         own: Sequence[Appearance],
         history: Sequence[Appearance],
     ) -> None:
-        self.scenery, self.catchment = _masks(geometry, view.size_wh)
+        self._scenery, self.catchment = _masks(geometry, view.size_wh)
         likenesses = {frame: view.likeness(frame) for frame in training}
         best = max(likenesses.values(), default=0)
         alike = [frame for frame, likeness in likenesses.items() if likeness >= max(_ALIKE, 0.75 * best)]
         self._taught_here = best >= _SAME_VIEW
-        self._taught = UsualScenery(alike, self.scenery, self.catchment) if alike else None
-        self._own = UsualScenery(own, self.scenery, self.catchment) if own else None
+        self._taught = UsualScenery(alike, self._scenery, self.catchment) if alike else None
+        self._own = UsualScenery(own, self._scenery, self.catchment) if own else None
+        self._first = UsualScenery(own[:1], self._scenery, self.catchment) if own[1:] else self._own
         here = alike if self._taught_here else []
         first = (here if len(here) >= _ENOUGH_OF_A_VIEW else training) or history[:1]
         self.water = None
         if first:
             self.water = KnownWater(first, history, history or here, self.catchment, taught=bool(training))
+
+    def is_as_clear_as_first(self, frame: Appearance) -> bool:
+        seen = self._first.compare(frame) if self._first else Visibility()
+        return min(seen.contrast, seen.clarity) >= _KEPT_CONTRAST
 
     def light(self, frame: Appearance) -> Light:
         shows_misses = self.water is None or self.water.shows_misses

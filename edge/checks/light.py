@@ -40,17 +40,19 @@ def too_dark(thumbnail: Thumbnail, catchment: Mask, *, knows_infrared: bool) -> 
 
 def is_infrared(thumbnail: Thumbnail) -> bool:
     """Grey, or with the cut filter out, pink: either way, all its colours lie on one line."""
-    red, green, blue = cv2.split(thumbnail.rgb)
+    half = cv2.resize(thumbnail.rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST)
+    red, green, blue = cv2.split(half)
+    grey = cv2.cvtColor(half, cv2.COLOR_RGB2GRAY)
     chroma = cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue))
-    least_chroma = np.clip(percentile(thumbnail.grey, 0.9) // 40, 1, _GREY_CHROMA)  # Dusk dulls colour too.
+    least_chroma = np.clip(percentile(grey, 0.9) // 40, 1, _GREY_CHROMA)  # Dusk dulls colour too.
     if percentile(chroma, _COLOURLESS_SHARE) <= least_chroma:
         return True
-    lit = (thumbnail.grey > 20) & (thumbnail.grey < 235)
+    lit = (grey > 20) & (grey < 235)
     pink = (cv2.subtract(red, green) > 3) & (blue >= green) & lit
     if area(pink) < 0.9 * area(lit) or not lit.any():
         return False
     # A dawn is pink too, but leaves and rust keep colours of their own. Under infrared they do not.
-    colours = thumbnail.rgb[::2, ::2][lit[::2, ::2]].astype(np.float32)
+    colours = half[lit].astype(np.float32)
     if len(colours) < 2:
         return False
     spreads = np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(colours.T))))

@@ -1,6 +1,5 @@
 """What the frame checks remember, kept on disk so that a wake-up knows as much as a daemon."""
 
-import hashlib
 import json
 import logging
 import shutil
@@ -135,7 +134,7 @@ def _save(folder: Path, checker: FrameChecker) -> None:
     state = {"region": checker.region, "references": [(name, *own.offset_xy) for name, own in references.items()]}
     histories = {}
     for part, familiarity in (("day", checker.day), ("night", checker.night)):
-        frames = {f"{hashlib.sha256(own.cells).hexdigest()[:16]}.npy": own.cells for own in familiarity.frames}
+        frames = {f"{own.fingerprint}.npy": own.cells for own in familiarity.frames}
         histories[part] = {"frames": list(frames), "model": familiarity.model}
         arrays |= frames
     text = json.dumps(state | histories)

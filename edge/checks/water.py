@@ -18,6 +18,10 @@ from edge.checks.visibility import Visibility
 
 ROUGH_FINE, _ROUGH_COARSE, _ROUGH_TIMES = 2.0, 3.0, 2.0
 """Rough is over these grey levels, and so many times the known water's. Calm water has 0.3, and mats 5 to 15."""
+_MAT_GRAIN = 5.0
+"""Taken for a mat's, until one has been seen."""
+_CALMEST = 0.35
+"""The water's own grain is the most in this share of it. The rest may hold ripples and scenery."""
 _MIRROR = 1.0
 """Water with less fine grain reflects the sky."""
 _SHINE, _PALE, _MOST_SHINE = 8, 0.25, 0.4
@@ -79,7 +83,7 @@ class KnownWater:
         waters, later_waters = self._waters(first), self._waters(later)
         if not waters:  # They were all trash.
             waters = later_waters[:1]
-        grains = [(quantile(own.fine[water], 0.35), quantile(own.coarse[water], 0.35)) for own, water in waters]
+        grains = [(quantile(own.fine[water], _CALMEST), quantile(own.coarse[water], _CALMEST)) for own, water in waters]
         fine, coarse = np.median(grains, 0) if grains else (0, 0)
         self._rough_fine = max(ROUGH_FINE, _ROUGH_TIMES * fine)
         self._rough_coarse = max(_ROUGH_COARSE, _ROUGH_TIMES * coarse)
@@ -88,9 +92,10 @@ class KnownWater:
         self._colours = known_colours(colours, mirror=self.mirror) if colours else None
 
         shares = self._rough_shares(waters)
-        self._usual_rough = float(np.median(shares)) if placed else _OTHER_VIEW_TIMES * max(shares)
+        self._usual_rough = float(np.median(shares) if placed else _OTHER_VIEW_TIMES * np.quantile(shares, 0.8))
         if not taught and later_waters:
             self._usual_rough = min(self._usual_rough, float(np.median(self._rough_shares(later_waters))))
+        self._wants_mirror = taught and self.mirror and not later
         self._taught_rough = [self._rough_colours(*own) for own in waters] if taught else []
         self._fixed = np.full(catchment.shape, bool(placed))
         for own in placed:
@@ -98,7 +103,8 @@ class KnownWater:
 
         trash = np.concatenate([own.fine[own.trash > 0.9] for own in first])
         trash_is_rough = bool(len(trash) >= _LEAST_CELLS and quantile(trash, 0.35) > self._rough_fine)
-        self.shows_misses = self.mirror or trash_is_rough
+        mats_are_rough = trash_is_rough if len(trash) >= _LEAST_CELLS else self._rough_fine < _MAT_GRAIN
+        self.shows_misses = self.mirror or mats_are_rough
         """Whether trash that the model misses would stand out by its grain."""
         self._judges_trash = taught and trash_is_rough
         self._smoothest_water = 0.3 * fine if taught and not self.shows_misses else 0
@@ -112,11 +118,15 @@ class KnownWater:
         shine = self._shine(frame, water) & (mat < 0.5)
 
         rough = self._beyond_usual(frame, fine * ~shine, steps)
+        if self._wants_mirror and water.max() >= 0.5 and quantile(frame.fine[water >= 0.5], _CALMEST) > _MIRROR:
+            rough = frame.fine > _MIRROR  # The model has only seen calm water, and has not yet measured this.
         if self.mirror:
             rough |= (mat >= 0.5) & ((fine > 0.7 * self._rough_fine) | (coarse > self._rough_coarse))
         odd = (mat >= 0.5) & (frame.darkest >= _WHITED_OUT)
         if self._colours is not None:
-            odd |= ~(shine | self._colours[steps] | self._colours[colour_steps(seen.corrected(frame.colour))])
+            unknown = ~(shine | self._colours[steps]) & (water > 0)
+            if unknown.any():
+                odd |= unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
         odd = cv2.medianBlur(odd.view(np.uint8), 3).view(bool) & ~rough
         around = _around(frame.fine) / contrast
         # In poor light a model may take water for trash, so there any new trash needs a mat's grain.
@@ -128,7 +138,7 @@ class KnownWater:
     def _shine(self, frame: Appearance, water: Array) -> Mask:
         """Sun, cloud and glitter on the water. A pale mat differs by its dark gaps, or by its many hues."""
         if not self.mirror or water.max() < 0.5:
-            return np.zeros_like(self._catchment)
+            return np.zeros(water.shape, bool)
         red, green, blue = cv2.split(frame.colour)
         grey = (red + green + blue) / 3
         own = quantile(grey[water >= 0.5], 0.3)
@@ -165,11 +175,16 @@ class KnownWater:
         return waters
 
     def _rough_shares(self, waters: Sequence[tuple[Appearance, Mask]]) -> list[float]:
-        return [float(np.mean(_patches(own.fine)[water] > self._rough_fine)) for own, water in waters] or [0.0]
+        return [area(self._rough(frame, water)) / area(water) for frame, water in waters] or [0.0]
+
+    def _rough(self, frame: Appearance, water: Mask) -> Mask:
+        """In a known frame. Its glitter would only excuse a mat of that size."""
+        rough = water & (_patches(frame.fine) > self._rough_fine)
+        return rough & ~self._shine(frame, water) if area(rough) > _LEAST_CELLS else rough
 
     def _rough_colours(self, frame: Appearance, water: Mask) -> tuple[float, Mask]:
         """How much of a frame's water is rough, and in which colours."""
-        rough = water & (_patches(frame.fine) > self._rough_fine)
+        rough = self._rough(frame, water)
         return area(rough) / area(water), widened(colour_shares(colour_steps(frame.colour), rough) > 1, 0)
 
 

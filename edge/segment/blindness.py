@@ -7,7 +7,7 @@ from edge.arrays import Rgb
 from edge.segment.result import Scoring, Segmenter
 
 _LEAST_SCORE = 1e-3
-"""The test checkpoint scores 0.1 or more on the card. With its scores quantised away, it gives 0."""
+"""The test checkpoint scores 0.56 on the card. With its scores quantised away, it gives 0."""
 _SIDE, _PIECES = 320, 500
 
 
