@@ -16,7 +16,7 @@ _GRAIN_STEPS = 6
 """Stored steps to a grey level."""
 _BEND = np.array([[-0.5, 1, -0.5]], np.float32)
 _WIDE_BEND = np.array([[-0.5, 0, 0, 1, 0, 0, -0.5]], np.float32)
-_AROUND = np.ones((3, 3), np.uint8)
+AROUND = np.ones((3, 3), np.uint8)
 _LEAST_OPEN = 40
 """Of 255: the part of a cell that must be open water for the water's own grain to be measured."""
 
@@ -40,7 +40,7 @@ class Appearance:
             )
 
         grey, found = cv2.resize(thumbnail.grey, size_wh), small(trash)
-        clear: Array = cv2.bitwise_not(cv2.dilate(cv2.max(found, small(boom)), _AROUND))
+        clear: Array = cv2.bitwise_not(cv2.dilate(cv2.max(found, small(boom)), AROUND))
         open_share = _pooled(clear)
 
         def grain(image: Array, kernel: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.arrays import Rgb, area, resize_mask, size_of
 from edge.checks.appearance import Appearance
-from edge.checks.water import ROUGH_FINE
+from edge.checks.grain import ROUGH_FINE
 from edge.measure.coverage import Measurement, measure, recognised_share
 from edge.segment.model import Model
 

@@ -1,6 +1,6 @@
 """Whether a model's answer can be believed, by its training frames and by the frames that the camera has measured."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from edge.arrays import Array, Mask, area
 from edge.checks.appearance import Appearance
 from edge.checks.known_view import KnownView
-from edge.checks.water import Unrecognised
 from edge.measure.geometry import Geometry
 
 ALLOWED, ALLOWED_OF_COVERAGE = 0.05, 0.12
@@ -49,8 +48,8 @@ class Familiarity:
     """Measured frames, oldest first."""
     model: str | None = None
     """The last to have measured a frame. Another must first show that it knows this water."""
-    mat: Array | None = None
-    """The trash in each cell of the last measured frame, from 0 to 1."""
+    mat: Mask | None = None
+    """The cells that were trash in the last measured frame."""
     since_kept: int = 0
     odd_frames: int = 0
     """In a row, refused for nothing but the water's colour."""
@@ -72,22 +71,23 @@ class Familiarity:
             self._learn(frame, model, keep=True)
             return Trust(np.zeros_like(catchment), 0.0)
 
-        mat = np.zeros_like(frame.trash) if self.mat is None else self.mat
+        mat = np.zeros_like(catchment) if self.mat is None else self.mat
         doubts = known.water.examine(frame, seen, mat, usual_light=usual)
-        share = min(1.0, float(doubts.cells.sum()) / area(catchment))
         allowed = (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (1 if usual and known.water.shows_misses else _WARY)
-        if share <= allowed:
-            self._learn(
-                frame, model, keep=usual and self._is_due() and (not self.frames or known.is_as_clear_as_first(frame))
-            )
-            return Trust(doubts.cells >= 0.5, share)
-        changed = usual and self.model == model.name and _is_new_water(frame, doubts, mat, allowed * area(catchment))
-        self.odd_frames = self.odd_frames + 1 if changed else 0
+        trust = _trust(doubts.cells, catchment)
+        if trust.share <= allowed:
+            keep = usual and self._is_due() and (not self.frames or known.is_as_clear_as_first(frame))
+            self._learn(frame, model, keep=keep)
+            return trust
+
+        but_for_colour = _trust(doubts.cells - doubts.odd_colour, catchment)
+        only_colour = usual and self.model == model.name and but_for_colour.share <= allowed
+        is_mud = only_colour and not _lies_on_mat(frame, doubts.odd_colour, mat, catchment)
+        self.odd_frames = self.odd_frames + 1 if is_mud else 0
         if self.odd_frames >= LASTING:
             self._learn(frame, model, keep=True)
-            rest = doubts.cells - doubts.odd_colour
-            return Trust(rest >= 0.5, float(rest.sum()) / area(catchment))
-        return Trust(doubts.cells >= 0.5, share, f"{share:.0%} of the catchment {doubts.cause}")
+            return but_for_colour
+        return replace(trust, problem=f"{trust.share:.0%} of the catchment {doubts.cause}")
 
     def _known_for(
         self, frame: Appearance, geometry: Geometry, model: Teaching, anchor: Appearance | None
@@ -106,16 +106,18 @@ class Familiarity:
 
     def _learn(self, frame: Appearance, model: Teaching, *, keep: bool) -> None:
         self.model = model.name
-        self.mat = frame.trash
+        self.mat = frame.trash >= 0.5
         self.odd_frames = 0
         self.since_kept = 0 if keep else self.since_kept + 1
         if keep:
             self.frames = (*self.frames[:1], *self.frames[1:][2 - KEPT :], frame)
 
 
-def _is_new_water(frame: Appearance, doubts: Unrecognised, mat: Array, allowed_cells: float) -> bool:
-    """Nothing is odd but its colour, and that is not of something that lies on the mat and on little else."""
-    odd = doubts.odd_colour
-    if doubts.cells.sum() - odd.sum() > allowed_cells:
-        return False
-    return bool((odd * mat).sum() <= allowed_cells or (odd * (1 - mat)).sum() >= (odd * mat).sum())
+def _trust(unrecognised: Array, catchment: Mask) -> Trust:
+    return Trust(unrecognised >= 0.5, min(1.0, float(unrecognised.sum()) / area(catchment)))
+
+
+def _lies_on_mat(frame: Appearance, odd: Array, mat: Mask, catchment: Mask) -> bool:
+    """Mud colours the water beside where the mat was as well. A cover that lies on the mat does not."""
+    beside = catchment & ~mat
+    return bool(odd[mat].sum() > ALLOWED * area(catchment) and odd[beside].sum() < 0.5 * frame.water[beside].sum())

@@ -123,7 +123,7 @@ def _load_recent(folder: Path, checker: FrameChecker) -> None:
             familiarity.since_kept, familiarity.odd_frames = counts
             mat = np.lib.format.read_array(file)
             if familiarity.frames and mat.shape == familiarity.frames[0].trash.shape:
-                familiarity.mat = mat
+                familiarity.mat = mat >= 0.5
         checker.last = Thumbnail(np.lib.format.read_array(file))
 
 

@@ -12,29 +12,21 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Mask, area, resize_mask
-from edge.checks.appearance import Appearance, quantile
-from edge.checks.colours import colour_shares, colour_steps, known_colours, widened
+from edge.checks.appearance import AROUND, Appearance, quantile
+from edge.checks.colours import colour_steps, known_colours
+from edge.checks.grain import CALMEST, MIRROR, Grain, UsualRoughness, Water, in_patches
 from edge.checks.visibility import Visibility
 
-ROUGH_FINE, _ROUGH_COARSE, _ROUGH_TIMES = 2.0, 3.0, 2.0
-"""Rough is over these grey levels, and so many times the known water's. Calm water has 0.3, and mats 5 to 15."""
 _MAT_GRAIN = 5.0
 """Taken for a mat's, until one has been seen."""
-_CALMEST = 0.35
-"""The water's own grain is the most in this share of it. The rest may hold ripples and scenery."""
-_MIRROR = 1.0
-"""Water with less fine grain reflects the sky."""
-_SHINE, _PALE, _MOST_SHINE = 8, 0.25, 0.4
-"""A reflection only adds light, by this many grey levels or more, and is pale. Real ones cover up to this share."""
-_MOTTLED = 4.0
-"""Levels by which a cell's hue differs from its neighbours'. Real glitter has about 2, and pale mats about 7."""
+_ROUGH_UNDER_MAT, _SMOOTHEST_TRASH = 0.7, 0.6
+"""Of the level at which water is rough."""
+_SMOOTHEST_WATER = 0.3
+"""Of the water's own grain, where that is as much as the trash's."""
 _WHITED_OUT = 245
 _LEAST_CONTRAST = 0.25
 """Scaled up any further, a camera's noise would be rough."""
-_OTHER_VIEW_TIMES = 1.5
-"""A view that the model was not taught on may have this much more fixed scenery in its catchment."""
 _LEAST_CELLS = 10
-_AROUND = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +57,8 @@ class Unrecognised:
 class KnownWater:
     """What the water of a catchment looks like.
 
-    Its grain comes from the `first` frames alone: the model's training frames or, if `taught` is false, the camera's
-    first. `later` frames add colours, and can only lower what is allowed to be rough, so a mat that grows slowly is
-    never learned. `placed` frames are those of this very view.
+    Its grain comes from the `first` frames: the model's training frames or, if `taught` is false, the camera's first.
+    `later` frames, which the camera has measured, add colours. `placed` frames are those of this very view.
     """
 
     def __init__(
@@ -79,119 +70,70 @@ class KnownWater:
         *,
         taught: bool,
     ) -> None:
+        later_waters = _waters(later, catchment)
+        waters = _waters(first, catchment) or later_waters[:1]  # The first frame may be all trash.
         self._catchment = catchment
-        waters, later_waters = self._waters(first), self._waters(later)
-        if not waters:  # They were all trash.
-            waters = later_waters[:1]
-        grains = [(quantile(own.fine[water], _CALMEST), quantile(own.coarse[water], _CALMEST)) for own, water in waters]
-        fine, coarse = np.median(grains, 0) if grains else (0, 0)
-        self._rough_fine = max(ROUGH_FINE, _ROUGH_TIMES * fine)
-        self._rough_coarse = max(_ROUGH_COARSE, _ROUGH_TIMES * coarse)
-        self.mirror = bool(fine < _MIRROR)
-        colours = [(own.colour, water & (own.fine <= self._rough_fine)) for own, water in (*waters, *later_waters)]
-        self._colours = known_colours(colours, mirror=self.mirror) if colours else None
-
-        shares = self._rough_shares(waters)
-        self._usual_rough = float(np.median(shares) if placed else _OTHER_VIEW_TIMES * np.quantile(shares, 0.8))
-        if not taught and later_waters:
-            self._usual_rough = min(self._usual_rough, float(np.median(self._rough_shares(later_waters))))
-        self._wants_mirror = taught and self.mirror and not later
-        self._taught_rough = [self._rough_colours(*own) for own in waters] if taught else []
-        self._fixed = np.full(catchment.shape, bool(placed))
-        for own in placed:
-            self._fixed &= cv2.dilate(own.fine * (own.trash < 0.5), _AROUND) > 0.75 * self._rough_fine
+        self._taught = taught
+        self._untried = taught and not later
+        self._grain = grain = Grain.of(waters)
+        self._usual = UsualRoughness(grain, waters, later_waters, placed, taught=taught)
+        smooth = [(own.colour, cells & (own.fine <= grain.rough_fine)) for own, cells in (*waters, *later_waters)]
+        self._colours = known_colours(smooth, mirror=grain.mirror) if smooth else None
 
         trash = np.concatenate([own.fine[own.trash > 0.9] for own in first])
-        trash_is_rough = bool(len(trash) >= _LEAST_CELLS and quantile(trash, 0.35) > self._rough_fine)
-        mats_are_rough = trash_is_rough if len(trash) >= _LEAST_CELLS else self._rough_fine < _MAT_GRAIN
-        self.shows_misses = self.mirror or mats_are_rough
+        has_trash = len(trash) >= _LEAST_CELLS
+        self._trash_is_rough = has_trash and quantile(trash, CALMEST) > grain.rough_fine
+        self.shows_misses = grain.mirror or (self._trash_is_rough if has_trash else grain.rough_fine < _MAT_GRAIN)
         """Whether trash that the model misses would stand out by its grain."""
-        self._judges_trash = taught and trash_is_rough
-        self._smoothest_water = 0.3 * fine if taught and not self.shows_misses else 0
 
-    def examine(self, frame: Appearance, seen: Visibility, mat: Array, *, usual_light: bool) -> Unrecognised:
-        """`mat` is the share of each cell that was trash in the last measured frame. There, water needs most proof."""
-        water = frame.water * (self._catchment & ~self._fixed)
+    def examine(self, frame: Appearance, seen: Visibility, mat: Mask, *, usual_light: bool) -> Unrecognised:
+        """`mat` is where the last measured frame had trash. There, water needs most proof."""
+        water = frame.water * (self._catchment & ~self._usual.fixed)
         contrast = min(max(seen.bank_contrast, _LEAST_CONTRAST), 1)
-        fine, coarse = _patches(frame.fine) / contrast, _patches(frame.coarse) / contrast
         steps = colour_steps(frame.colour)
-        shine = self._shine(frame, water) & (mat < 0.5)
-
-        rough = self._beyond_usual(frame, fine * ~shine, steps)
-        if self._wants_mirror and water.max() >= 0.5 and quantile(frame.fine[water >= 0.5], _CALMEST) > _MIRROR:
-            rough = frame.fine > _MIRROR  # The model has only seen calm water, and has not yet measured this.
-        if self.mirror:
-            rough |= (mat >= 0.5) & ((fine > 0.7 * self._rough_fine) | (coarse > self._rough_coarse))
-        odd = (mat >= 0.5) & (frame.darkest >= _WHITED_OUT)
-        if self._colours is not None:
-            unknown = ~(shine | self._colours[steps]) & (water > 0)
-            if unknown.any():
-                odd |= unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
-        odd = cv2.medianBlur(odd.view(np.uint8), 3).view(bool) & ~rough
-        around = _around(frame.fine) / contrast
-        # In poor light a model may take water for trash, so there any new trash needs a mat's grain.
-        suspect = self._judges_trash | ((mat < 0.5) & (not usual_light))
-        smooth = cv2.morphologyEx(frame.trash * (suspect & (around < 0.6 * self._rough_fine)), cv2.MORPH_OPEN, _AROUND)
-        smooth += water * ((around < self._smoothest_water) & ~odd)
+        shine = self._grain.shine(frame, water >= 0.5) & ~mat
+        rough = self._too_rough(frame, contrast, steps, shine, mat)
+        odd = self._odd_colour(frame, seen, steps, (water > 0) & ~shine, mat) & ~rough
+        around = cv2.medianBlur(frame.fine, 3) / contrast
+        smooth = self._smooth_trash(frame, around, mat, usual_light=usual_light)
+        if self._taught and not self.shows_misses:
+            smooth += water * ((around < _SMOOTHEST_WATER * self._grain.fine) & ~odd)
         return Unrecognised(water * rough, water * odd, smooth * self._catchment)
 
-    def _shine(self, frame: Appearance, water: Array) -> Mask:
-        """Sun, cloud and glitter on the water. A pale mat differs by its dark gaps, or by its many hues."""
-        if not self.mirror or water.max() < 0.5:
-            return np.zeros(water.shape, bool)
-        red, green, blue = cv2.split(frame.colour)
-        grey = (red + green + blue) / 3
-        own = quantile(grey[water >= 0.5], 0.3)
-        chroma = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
-        shine = (grey > own + _SHINE) & (_around(frame.darkest) > own - _SHINE) & (chroma < _PALE * grey)
-        hue = cv2.merge([red - green, blue - green])
-        mottle = cv2.blur(cv2.transform(np.abs(hue - cv2.blur(hue, (3, 3))), np.ones((1, 2))), (3, 3))
-        shine = cv2.dilate(shine.view(np.uint8), _AROUND).view(bool) & (mottle < _MOTTLED)  # With the troughs between.
-        glitter = (water * (shine & (frame.fine > self._rough_fine))).sum()
-        return np.asarray(shine & (glitter <= _MOST_SHINE * area(self._catchment)))
+    def _too_rough(self, frame: Appearance, contrast: float, steps: Array, shine: Mask, mat: Mask) -> Mask:
+        grain, water = self._grain, frame.water * self._catchment
+        if self._untried and grain.mirror:
+            own = frame.fine[water >= 0.5]
+            if len(own) and quantile(own, CALMEST) > MIRROR:  # The model has seen only calm water, and this is other.
+                return frame.fine > MIRROR
+        fine = in_patches(frame.fine) / contrast
+        rough = self._usual.beyond(fine * ~shine, water, steps)
+        if grain.mirror and mat.any():  # A blurred mat has only its coarse grain left.
+            coarse = in_patches(frame.coarse) / contrast
+            rough |= mat & ((fine > _ROUGH_UNDER_MAT * grain.rough_fine) | (coarse > grain.rough_coarse))
+        return rough
 
-    def _beyond_usual(self, frame: Appearance, fine: Array, steps: Array) -> Mask:
-        """The rough cells that are over what known frames have: their rails and ripples, or weed that was labelled."""
-        water = frame.water * self._catchment
-        rough = fine > self._rough_fine
-        colours, total = colour_shares(steps, water * rough), water.sum()
-        usual = self._usual_rough * total
-        if colours.sum() > usual:
-            usual = max([usual, *(min(share * total, colours[own].sum()) for share, own in self._taught_rough)])
-        excess, candidates = round(colours.sum() - usual), fine[rough & ~self._fixed & (water >= 0.5)]
-        if excess >= len(candidates):
-            return rough
-        return fine > quantile(candidates, 1 - excess / len(candidates)) if excess > 0 else np.zeros_like(rough)
+    def _odd_colour(self, frame: Appearance, seen: Visibility, steps: Array, judged: Mask, mat: Mask) -> Mask:
+        """Neither as it is, nor as it would be in the usual light, is it the water's."""
+        odd = mat & (frame.darkest >= _WHITED_OUT)
+        if self._colours is not None and (unknown := judged & ~self._colours[steps]).any():
+            odd |= unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
+        return cv2.medianBlur(odd.view(np.uint8), 3).view(bool)
 
-    def _waters(self, frames: Sequence[Appearance]) -> list[tuple[Appearance, Mask]]:
-        """Each frame that has any, with its water in this catchment or, if it is of another view, wherever it is."""
-        waters = []
-        for frame in frames:
-            water, catchment = frame.water > 0.75, resize_mask(self._catchment, frame.size_wh)
-            if area(water & catchment) > 0.1 * area(catchment):
-                water &= catchment
-            if area(water) >= _LEAST_CELLS:
-                waters.append((frame, water))
-        return waters
-
-    def _rough_shares(self, waters: Sequence[tuple[Appearance, Mask]]) -> list[float]:
-        return [area(self._rough(frame, water)) / area(water) for frame, water in waters] or [0.0]
-
-    def _rough(self, frame: Appearance, water: Mask) -> Mask:
-        """In a known frame. Its glitter would only excuse a mat of that size."""
-        rough = water & (_patches(frame.fine) > self._rough_fine)
-        return rough & ~self._shine(frame, water) if area(rough) > _LEAST_CELLS else rough
-
-    def _rough_colours(self, frame: Appearance, water: Mask) -> tuple[float, Mask]:
-        """How much of a frame's water is rough, and in which colours."""
-        rough = self._rough(frame, water)
-        return area(rough) / area(water), widened(colour_shares(colour_steps(frame.colour), rough) > 1, 0)
+    def _smooth_trash(self, frame: Appearance, grain: Array, mat: Mask, *, usual_light: bool) -> Array:
+        """In poor light any model may take water for trash, so there all new trash needs a mat's grain."""
+        suspect = (self._taught and self._trash_is_rough) | (~mat & (not usual_light))
+        smooth = suspect & (grain < _SMOOTHEST_TRASH * self._grain.rough_fine)
+        return cv2.morphologyEx(frame.trash * smooth, cv2.MORPH_OPEN, AROUND)
 
 
-def _around(values: Array) -> Array:
-    return cv2.medianBlur(values, 3)
-
-
-def _patches(grain: Array) -> Array:
-    """Without lone rough cells: one thing adrift changes no figure."""
-    return np.minimum(grain, _around(grain))
+def _waters(frames: Sequence[Appearance], catchment: Mask) -> list[Water]:
+    """Each frame that has any, with its water in this catchment or, if it is of another view, wherever it is."""
+    waters = []
+    for frame in frames:
+        cells, own_catchment = frame.water > 0.75, resize_mask(catchment, frame.size_wh)
+        if area(cells & own_catchment) > 0.1 * area(own_catchment):
+            cells &= own_catchment
+        if area(cells) >= _LEAST_CELLS:
+            waters.append(Water(frame, cells))
+    return waters

@@ -75,25 +75,38 @@ def test_a_barrier_that_was_really_emptied_reads_empty_at_once(full):
     assert reading.unrecognised < 0.02
 
 
-def test_fog_that_thickens_slowly_never_becomes_usual():
-    camera = river_camera()
-    readings = [show(camera, veiled(0.02 * n, FOG)(draw_river(0.9, n), None)) for n in range(2, 42)]
-    assert readings[5].status == "ok"
-    assert {reading.status for reading in readings[-5:]} <= {"unfamiliar", "obscured"}
-    assert show(camera, draw_river(0.9, 50)).status == "ok"
+def problems(images):
+    """What one camera makes of frames in which a model finds no trash."""
+    familiarity, model = Familiarity(), Teaching("finds nothing")
+    return [familiarity.judge(described(image), 0, SITE, model, None).problem for image in images]
 
 
-def test_an_unknown_mat_that_grows_slowly_is_never_learned():
-    camera = river_camera(fill=0, frames=1)
-    statuses = [show(camera, with_unknown_mat(draw_river(0, n), 0.02 * n, n)).status for n in range(1, 14)]
-    assert statuses[0] == "ok"
-    assert set(statuses[5:]) == {"unfamiliar"}
+def test_fog_that_thickens_over_days_never_becomes_usual():
+    empty = cv2.resize(draw_river(0, 1), (256, 145), interpolation=cv2.INTER_AREA)
+    fog = np.full_like(empty, 90)
+    found = problems([*(cv2.addWeighted(empty, left, fog, 1 - left, 0) for left in np.geomspace(1, 0.2, 600)), empty])
+    assert found[100] is None
+    assert "of its usual contrast" in found[-2]
+    assert found[-1] is None
+
+
+def test_an_unknown_mat_that_grows_over_days_is_never_learned():
+    empty = draw_river(0, 1)
+    steps = [cv2.resize(with_unknown_mat(empty, 0.015 * n), (256, 145), interpolation=cv2.INTER_AREA) for n in range(9)]
+    found = problems(image for image in steps for _ in range(50))
+    assert found[100] is None
+    assert "too rough for water" in found[-1]
 
 
 def test_water_that_stays_muddy_is_measured_again():
     camera = river_camera(fill=0.3)
     statuses = [show(camera, muddy(draw_river(0.3, n))).status for n in range(2, 4 + LASTING)]
     assert statuses == ["unfamiliar"] * (LASTING - 1) + ["ok"] * 3
+
+
+def test_a_full_barrier_that_is_emptied_while_the_river_turns_muddy_is_measured_again():
+    camera = river_camera(fill=1)
+    assert [show(camera, muddy(draw_river(0, n))).status for n in range(2, 2 + LASTING)][-2:] == ["unfamiliar", "ok"]
 
 
 def test_a_smooth_cover_that_stays_on_the_mat_is_never_water():
