@@ -73,6 +73,7 @@ class Familiarity:
 
         mat = np.zeros_like(catchment) if self.mat is None else self.mat
         doubts = known.water.examine(frame, seen, mat, usual_light=usual)
+        usual = usual and not doubts.veiled
         allowed = (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (1 if usual and known.water.shows_misses else _WARY)
         trust = _trust(doubts.cells, catchment)
         if trust.share <= allowed:

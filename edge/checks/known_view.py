@@ -16,14 +16,20 @@ from edge.checks.water import KnownWater
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 
-_USUAL = Limits(least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13)
+_USUAL = Limits(
+    least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13, most_streaks=1.2
+)
 """Drawn haze, dull light and warm light stay within these."""
 _POOR = Limits(least_contrast=0.3, least_clarity=0.2, darkest=0.42, most_cast=0.42, most_blurred=0.15)
 """Up to these, a frame is still measured if a missed mat would show. Past them, a mat's grain sinks into the noise."""
-_TAUGHT = Limits(least_contrast=0.7, least_clarity=0.7, darkest=0.7, most_cast=0.15, most_blurred=0.13)
+_TAUGHT = Limits(
+    least_contrast=0.7, least_clarity=0.7, darkest=0.7, most_cast=0.15, most_blurred=0.13, most_streaks=1.2
+)
 """So near to one training frame, any light is usual: labelling a dusk teaches the checks as well as the model."""
 _HARDEST = 1.3
 """Contrast against the hardest light in training. Within each real recording of foam it rose by 9% at most."""
+
+_DIRECT_SUN = "the light is far harder than in any frame that is known, as in direct sun"
 
 _ALIKE, _SAME_VIEW = 0.3, 0.5
 """Likenesses. Frames of one view have 0.45 to 0.85, and 0.3 or more in fog. Other views of one bridge reach 0.5."""
@@ -59,7 +65,7 @@ class KnownView:
         self._own = UsualScenery(own, self._scenery, self.catchment) if own else None
         self._first = UsualScenery(own[:1], self._scenery, self.catchment) if own[1:] else self._own
         here = alike if self._taught_here else []
-        first = (here if len(here) >= _ENOUGH_OF_A_VIEW else training) or history[:1]
+        first = (alike if len(alike) >= _ENOUGH_OF_A_VIEW else training) or history[:1]
         self.water = None
         if first:
             self.water = KnownWater(first, history, history or here, self.catchment, taught=bool(training))
@@ -71,6 +77,8 @@ class KnownView:
     def light(self, frame: Appearance) -> Light:
         shows_misses = self.water is None or self.water.shows_misses
         seen = self._own.compare(frame) if self._own else Visibility()
+        if self.water and self.water.tones and self.water.tones.has_hard_shadows(frame):
+            return Light(seen, False, _DIRECT_SUN)
         if self._taught and (not self._own or not shows_misses or seen.problem(_USUAL)):
             taught = self._taught.compare(frame)
             if self._own or not self._taught_here:  # Blur is told cell by cell, which takes the very same view.
@@ -78,9 +86,7 @@ class KnownView:
             seen = seen if self._own else taught
             each = self._taught.against_each(taught)
             if not shows_misses and all(one.contrast > _HARDEST for one in each):
-                return Light(
-                    seen, False, "the light is far harder than in the model's training frames, as in direct sun"
-                )
+                return Light(seen, False, _DIRECT_SUN)
             if not all(one.problem(_TAUGHT) for one in each):
                 return Light(seen, True)
         return Light(seen, not seen.problem(_USUAL), seen.problem(_POOR if shows_misses else _USUAL))

@@ -17,6 +17,8 @@ _STRONGEST_SHARE, _LEAST_CELLS = 0.12, 20
 """The light is judged on the cells with most detail. Burned-in text, which no fog dims, is far fewer."""
 _BANK_CELLS, _BANK_SHARE = 3, 0.5
 """The bank is the scenery this near to the catchment, if this share of it is fixed."""
+_DIMMED = 0.72
+"""Of the broad contrast. Over a real day it stayed above that."""
 _BLURRED = 0.55
 """A shadow takes fine and coarse grain alike. Blur leaves under this much of the fine, for the coarse that is left."""
 
@@ -29,6 +31,7 @@ class Limits(NamedTuple):
     darkest: float
     most_cast: float
     most_blurred: float
+    most_streaks: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Visibility:
     light: tuple[float, ...] = (1, 1, 1)
     """The scenery's red, green and blue."""
     usual_light: tuple[float, ...] = (1, 1, 1)
+    broad_contrast: float = 1.0
+    """Between cells. Streaks of rain put back fine grain that their veil takes, but not this."""
 
     @property
     def brightness(self) -> float:
@@ -67,6 +72,8 @@ class Visibility:
         if self.contrast < limits.least_contrast or self.clarity < limits.least_clarity:
             left = min(self.contrast, self.clarity)
             return f"the scenery has only {left:.0%} of its usual contrast: fog, rain, flare or a misted lens"
+        if self.broad_contrast < _DIMMED and self.contrast > limits.most_streaks * self.broad_contrast:
+            return "the scenery is dim behind fine streaks or specks: heavy rain or snow"
         veil = math.log(min(self.clarity, 1)) / math.log(limits.least_clarity)
         if math.hypot(self.cast / limits.most_cast, veil) > 1:  # A low sun brings some of each.
             return "the light has a strong colour or veil: low sun, a lamp or a wrong white balance"
@@ -100,28 +107,37 @@ class UsualScenery:
         fixed, bank = self._fixed & frame.far_from_trash, self._bank & frame.far_from_trash
         if area(fixed) < _LEAST_CELLS:
             return Visibility()
-        (grain, *light), (usual_grain, *usual_light) = self._strongest(frame), self._usual
+        (grain, broad, *light), (usual_grain, usual_broad, *usual_light) = self._strongest(frame), self._usual
         contrast = grain / usual_grain
         fine, coarse = _smoothed(frame.fine) / self._fine, _smoothed(frame.coarse) / self._coarse
         sharp = max(contrast, quantile(coarse[fixed], 0.65))
         blurred = fixed & (fine < _BLURRED * np.minimum(coarse, sharp))
         bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
-        return Visibility(contrast, bank_contrast, area(blurred) / area(fixed), tuple(light), tuple(usual_light))
+        blur = area(blurred) / area(fixed)
+        return Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
 
     def against_each(self, seen: Visibility) -> list[Visibility]:
         """What `compare` found, against each of the earlier frames in place of their usual."""
-        scales = [(self._usual[0] / grain, tuple(light)) for grain, *light in self._each]
+        usual_grain, usual_broad, *_ = self._usual
         return [
-            replace(seen, contrast=seen.contrast * scale, bank_contrast=seen.bank_contrast * scale, usual_light=light)
-            for scale, light in scales
+            replace(
+                seen,
+                contrast=seen.contrast * usual_grain / grain,
+                bank_contrast=seen.bank_contrast * usual_grain / grain,
+                broad_contrast=seen.broad_contrast * usual_broad / broad,
+                usual_light=tuple(light),
+            )
+            for grain, broad, *light in self._each
         ]
 
     def _strongest(self, frame: Appearance) -> list[float]:
-        """The grain, red, green and blue of the cells with most detail, wherever they are. None is 0."""
+        """The grain, broad contrast, red, green and blue of the cells with most detail, wherever they are."""
         fine = _smoothed(frame.fine) * (self._scenery & frame.far_from_trash)
         strongest = fine >= quantile(fine, 1 - self._strongest_share)
         colour = cv2.mean(frame.colour, strongest.view(np.uint8))[:3]
-        return [quantile(fine[strongest], 0.5) + 1e-3, *(level + 1 for level in colour)]
+        grey = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY)
+        broad = cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), strongest.view(np.uint8))[0]
+        return [quantile(fine[strongest], 0.5) + 1e-3, broad + 1e-3, *(level + 1 for level in colour)]
 
 
 def _smoothed(grain: Array) -> Array:

@@ -15,6 +15,7 @@ from edge.arrays import Array, Mask, area, resize_mask
 from edge.checks.appearance import AROUND, Appearance, quantile
 from edge.checks.colours import colour_steps, known_colours
 from edge.checks.grain import CALMEST, MIRROR, Grain, UsualRoughness, Water, in_patches
+from edge.checks.tones import UsualTones
 from edge.checks.visibility import Visibility
 
 _MAT_GRAIN = 5.0
@@ -26,6 +27,11 @@ _SMOOTHEST_WATER = 0.3
 _WHITED_OUT = 245
 _LEAST_CONTRAST = 0.25
 """Scaled up any further, a camera's noise would be rough."""
+_FAINT = 0.7
+"""Of a mat's usual grain in that light. Composited mats kept 0.74 or more, and had under 0.7 in a bank of fog."""
+_LEAST_MAT = 0.05
+"""Of the catchment."""
+_NEAR_MAT = np.ones((11, 11), np.uint8)
 _LEAST_CELLS = 10
 
 
@@ -39,10 +45,14 @@ class Unrecognised:
     """Called water and as smooth, but of another colour."""
     smooth: Array
     """Without the grain that trash has, or that this water has."""
+    half_found: Array
+    """Called water, but just like what is called trash beside it."""
+    veiled: bool
+    """The trash that was found is faint for the light on the scenery, so something lies over the water alone."""
 
     @cached_property
     def cells(self) -> Array:
-        return np.asarray(self.rough + self.odd_colour + self.smooth)
+        return np.asarray(self.rough + self.odd_colour + self.smooth + self.half_found)
 
     @property
     def cause(self) -> str:
@@ -50,6 +60,7 @@ class Unrecognised:
             "is too rough for water, yet is not found as trash: a boat, weed, or a mat that it misses": self.rough,
             "has a colour that this water is not known to have": self.odd_colour,
             "is too smooth for what the model takes it to be": self.smooth,
+            "is not found as trash, yet looks just like the trash that is": self.half_found,
         }
         return max(causes, key=lambda cause: float(causes[cause].sum()))
 
@@ -85,12 +96,19 @@ class KnownWater:
         self._trash_is_rough = has_trash and quantile(trash, CALMEST) > grain.rough_fine
         self.shows_misses = grain.mirror or (self._trash_is_rough if has_trash else grain.rough_fine < _MAT_GRAIN)
         """Whether trash that the model misses would stand out by its grain."""
+        self.tones = None if self.shows_misses else UsualTones([*first, *later], catchment)
+        mats = [own for frame in (*first, *later) if (own := _mat_grain(frame, catchment)) > _MAT_GRAIN]
+        self._mat_grain = float(np.median(mats)) if mats else 0.0
 
     def examine(self, frame: Appearance, seen: Visibility, mat: Mask, *, usual_light: bool) -> Unrecognised:
         """`mat` is where the last measured frame had trash. There, water needs most proof."""
         water = frame.water * (self._catchment & ~self._usual.fixed)
-        contrast = min(max(seen.bank_contrast, _LEAST_CONTRAST), 1)
+        mat_contrast = _mat_grain(frame, self._catchment) / self._mat_grain if self._mat_grain else 0
+        veiled = 0 < mat_contrast < _FAINT * seen.contrast
+        contrast = min(max(min(seen.bank_contrast, mat_contrast) if veiled else seen.bank_contrast, _LEAST_CONTRAST), 1)
         steps = colour_steps(frame.colour)
+        if veiled:  # The rest of the mat is fainter still, and would pass for a cloud's reflection.
+            mat = mat | cv2.dilate((frame.trash > 0.9).view(np.uint8), _NEAR_MAT).view(bool)
         shine = self._grain.shine(frame, water >= 0.5) & ~mat
         rough = self._too_rough(frame, contrast, steps, shine, mat)
         odd = self._odd_colour(frame, seen, steps, (water > 0) & ~shine, mat) & ~rough
@@ -98,7 +116,8 @@ class KnownWater:
         smooth = self._smooth_trash(frame, around, mat, usual_light=usual_light)
         if self._taught and not self.shows_misses:
             smooth += water * ((around < _SMOOTHEST_WATER * self._grain.fine) & ~odd)
-        return Unrecognised(water * rough, water * odd, smooth * self._catchment)
+        half_found = self.tones.half_found(frame) * ~(rough | odd) if self.tones else np.zeros_like(water)
+        return Unrecognised(water * rough, water * odd, smooth * self._catchment, half_found, veiled)
 
     def _too_rough(self, frame: Appearance, contrast: float, steps: Array, shine: Mask, mat: Mask) -> Mask:
         grain, water = self._grain, frame.water * self._catchment
@@ -125,6 +144,12 @@ class KnownWater:
         suspect = (self._taught and self._trash_is_rough) | (~mat & (not usual_light))
         smooth = suspect & (grain < _SMOOTHEST_TRASH * self._grain.rough_fine)
         return cv2.morphologyEx(frame.trash * smooth, cv2.MORPH_OPEN, AROUND)
+
+
+def _mat_grain(frame: Appearance, catchment: Mask) -> float:
+    """In the fainter part of it. 0 where there are only things adrift."""
+    grain = frame.fine[resize_mask(catchment, frame.size_wh) & (frame.trash > 0.9)]
+    return quantile(grain, 0.25) if len(grain) >= max(_LEAST_CELLS, _LEAST_MAT * area(catchment)) else 0.0
 
 
 def _waters(frames: Sequence[Appearance], catchment: Mask) -> list[Water]:
