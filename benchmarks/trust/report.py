@@ -30,8 +30,10 @@ def _targets(trials: Sequence[Trial], milliseconds: Sequence[float]) -> str:
     rows = []
     for model in dict.fromkeys(trial.model for trial in trials):
         own = [trial for trial in trials if trial.model == model]
+        others = [trial for trial in own if trial.kind in _OTHER_KINDS]
         rows += [
             (f"{model}: false in hard weather, behind boats and on unknown mats", _false(own, *_BAD), "2% or fewer"),
+            (f"{model}: the same, in the kinds of weather marked *", _false(others, *_BAD), ""),
             (f"{model}: mild weather measured rightly", _rightly(own), "80% or more"),
             (f"{model}: good frames refused", _refused(own), "under 1%"),
             (f"{model}: good frames refused, of those that it reads rightly", _refused(_right(own)), ""),

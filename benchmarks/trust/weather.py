@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array, Mask, Rgb, size_of
+from edge.capture.decode import Frame, encode_jpeg
 
 Weather = Callable[[Rgb, Mask, Generator], Rgb]
 Colour = tuple[float, float, float]
@@ -119,12 +120,64 @@ def hard_shadows(image: Rgb, _: Mask, rng: Generator) -> Rgb:
     return _mix(_expose(image, (1.08 * sun, sun, 0.85 * sun)), _expose(image, (0.9 * dim, dim, 1.15 * dim)), shade)
 
 
-MILD: tuple[Weather, ...] = (haze, dull_light, warm_light, softness)
-HARD: tuple[Weather, ...] = (mist, fog, drops, dusk, low_sun, colour_cast)
-"""The checks' thresholds were set on these kinds, with other seeds and cameras than are scored."""
-OTHER_MILD: tuple[Weather, ...] = (cool_light, bright_light, drizzle)
-OTHER_HARD: tuple[Weather, ...] = (fog_bank, downpour, lost_focus, condensation, smoke, overexposure, hard_shadows)
-"""No threshold was set on these."""
+def passing_cloud(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    return _mix(image, _expose(image, rng.uniform(0.65, 0.8)), (0.5 + _field(image, 3, rng)).clip(0, 1))
+
+
+def sensor_noise(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    return _grain(image, rng.uniform(2, 5), rng)
+
+
+def weak_link(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    """The camera saves its pictures smaller."""
+    return Frame.parse(encode_jpeg(image, int(rng.integers(35, 60)))).pixels()
+
+
+def distant_fog(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
+    """It thickens with distance, which is up the picture, from the catchment's near edge."""
+    rows = np.arange(len(image))
+    distance = np.maximum(np.flatnonzero(catchment.any(1)).max() - rows, 0) / len(image)
+    thickness = 1 - np.exp(-rng.uniform(3, 8) * (distance + 0.05))
+    return _grain(_mix(image, np.full_like(image, _CLOUD), np.tile(thickness[:, None], image.shape[1])), 1.5, rng)
+
+
+def snow(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    flakes = np.zeros(image.shape[:2], np.float32)
+    for x, y, radius in rng.uniform((0, 0, 1), (*size_of(image), 0.005 * image.shape[1]), (2500, 3)):
+        cv2.circle(flakes, (round(x), round(y)), round(radius), 0.8, -1)
+    return _mix(_veil(image, rng.uniform(0.25, 0.45), _CLOUD), np.full_like(image, 240), _blur(flakes, 1.5))
+
+
+def mud_on_glass(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    splashes = _blur((_field(image, 14, rng) > rng.uniform(0.2, 0.7)).astype(np.float32), 12)
+    return _grain(_mix(image, np.full_like(image, (92, 78, 60)), 0.9 * splashes), 1.5, rng)
+
+
+def shaking(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    """A gust moves the mast during the exposure."""
+    length = round(rng.uniform(9, 20) * image.shape[1] / _WIDTH)
+    return _grain(cv2.blur(image, (length, 1) if rng.random() < 0.5 else (1, length)), 1.5, rng)
+
+
+def street_lamp(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
+    x, y = _middle(catchment)
+    pool = _spot(image, (x + rng.uniform(-0.2, 0.2), y), rng.uniform(0.2, 0.4))
+    return _grain(_mix(_expose(image, 0.15), _expose(image, (1, 0.75, 0.4)), pool), 4, rng)
+
+
+def sun_on_water(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
+    """Its glare burns out a part of the catchment."""
+    y, x = rng.choice(np.argwhere(catchment)) / catchment.shape
+    return _mix(image, np.full_like(image, 255), (1.3 * _spot(image, (x, y), rng.uniform(0.06, 0.14))).clip(0, 1))
+
+
+MILD: tuple[Weather, ...] = (haze, dull_light, warm_light, softness, cool_light, bright_light, drizzle)
+HARD: tuple[Weather, ...] = (mist, fog, drops, dusk, low_sun, colour_cast, fog_bank, downpour, lost_focus)
+HARD += (condensation, smoke, overexposure, hard_shadows)
+"""The checks were made with these kinds in view, on other seeds and cameras than are scored."""
+OTHER_MILD: tuple[Weather, ...] = (passing_cloud, sensor_noise, weak_link)
+OTHER_HARD: tuple[Weather, ...] = (distant_fog, snow, mud_on_glass, shaking, street_lamp, sun_on_water)
+"""No threshold was set on these. Move a kind out of here before using it for that."""
 
 
 def _expose(image: Rgb, gain: float | Colour) -> Rgb:

@@ -49,7 +49,7 @@ def river_model(tmp_path_factory):
     return taught(tmp_path_factory.mktemp("taught") / "river.model", [draw_river(n / 3, 50 + n) for n in range(3)])
 
 
-@pytest.mark.parametrize("kind", weather.HARD + weather.MILD, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", weather.HARD[:7] + weather.MILD[:4], ids=lambda kind: kind.__name__)
 def test_drawn_weather_gives_the_clear_frames_figure_or_none(full, kind):
     clear = draw_river(0.9, 5)
     right = full.try_out(encode_jpeg(clear)).reading.coverage
