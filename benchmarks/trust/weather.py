@@ -167,7 +167,8 @@ def street_lamp(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
 
 def sun_on_water(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
     """Its glare burns out a part of the catchment."""
-    y, x = rng.choice(np.argwhere(catchment)) / catchment.shape
+    places = np.argwhere(catchment) / catchment.shape
+    y, x = places[rng.integers(len(places))]
     return _mix(image, np.full_like(image, 255), (1.3 * _spot(image, (x, y), rng.uniform(0.06, 0.14))).clip(0, 1))
 
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Mask, SizeWH, resize_mask, size_of
+from edge.checks.colours import colour_steps
 from edge.checks.thumbnail import Thumbnail
 
 CELL = 4
@@ -75,6 +76,11 @@ class Appearance:
         return self.cells[..., :3].astype(np.float32)
 
     @cached_property
+    def steps(self) -> Array:
+        """Each cell's step of colour."""
+        return colour_steps(self.colour)
+
+    @cached_property
     def darkest(self) -> Array:
         """The grey level of each cell's darkest pixel."""
         return self.cells[..., 3].astype(np.float32)
@@ -88,6 +94,21 @@ class Appearance:
     def coarse(self) -> Array:
         """The same for blocks of three pixels, which a slight blur leaves alone."""
         return self.cells[..., 5] / np.float32(_GRAIN_STEPS)
+
+    @cached_property
+    def fine_around(self) -> Array:
+        """With the cells around each, so that a shake changes little."""
+        return cv2.blur(self.fine, (3, 3))
+
+    @cached_property
+    def coarse_around(self) -> Array:
+        return cv2.blur(self.coarse, (3, 3))
+
+    @cached_property
+    def broad(self) -> Array:
+        """The grey levels by which each cell stands out from those around it."""
+        grey = cv2.cvtColor(self.colour, cv2.COLOR_RGB2GRAY)
+        return cv2.absdiff(grey, cv2.blur(grey, (5, 5)))
 
     @cached_property
     def trash(self) -> Array:
@@ -106,7 +127,7 @@ class Appearance:
     @cached_property
     def _pattern(self) -> Array:
         """Where the detail is, in any light, as a vector of length 1."""
-        detail = np.log(cv2.blur(self.coarse, (3, 3)) + 0.3)
+        detail = np.log(self.coarse_around + 0.3)
         detail = (detail - cv2.blur(detail, (13, 13))) * self.far_from_trash
         return np.asarray(detail.ravel() / max(cv2.norm(detail), 1e-6))
 

@@ -36,14 +36,14 @@ def colour_shares(steps: Array, weights: Array) -> Array:
     return np.bincount(steps.ravel(), weights.ravel(), np.prod(_STEPS))
 
 
-def known_colours(frames: Iterable[tuple[Array, Array]], *, mirror: bool) -> Mask:
-    """Which steps are water's, or near enough. Each frame is its cells' colours, and the water in each cell.
+def known_colours(frames: Iterable[tuple[Array, Mask]], *, mirror: bool) -> Mask:
+    """Which steps are water's, or near enough. Each frame is its cells' steps, and those that are water.
 
     Water that is a `mirror` also takes its colour from the sky, and from the shade.
     """
     seen = np.zeros(np.prod(_STEPS), bool)
-    for colour, water in frames:
-        seen |= colour_shares(colour_steps(colour), water) > _RARE * water.sum()
+    for steps, water in frames:
+        seen |= colour_shares(steps[water], water[water]) > _RARE * water.sum()
     known = widened(seen, 3 if mirror else 1).reshape(_STEPS)
     for _ in range(_SHADE_STEPS if mirror else 0):
         known[:-1] |= known[1:]

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Mask, area
 from edge.checks.appearance import AROUND, Appearance, quantile
-from edge.checks.colours import colour_shares, colour_steps, widened
+from edge.checks.colours import colour_shares, widened
 from edge.checks.reflections import reflections
 
 ROUGH_FINE, _ROUGH_COARSE, _ROUGH_TIMES = 2.0, 3.0, 2.0
@@ -94,7 +94,7 @@ class UsualRoughness:
                 self._share, float(np.median([area(grain.rough(own)) / area(own.cells) for own in later]))
             )
         self._taught = [
-            (share, widened(colour_shares(colour_steps(water.frame.colour), rough) > 1, 0))
+            (share, widened(colour_shares(water.frame.steps, rough) > 1, 0))
             for water, rough, share in zip(first, roughs, shares, strict=False)
             if taught and share > self._share
         ]

@@ -16,10 +16,10 @@ from edge.checks.water import KnownWater
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 
-_USUAL = Limits(
-    least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13, most_streaks=1.2
-)
+_USUAL = Limits(least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13)
 """Drawn haze, dull light and warm light stay within these."""
+_STRICT = _USUAL._replace(most_streaks=1.2)
+"""For water on which a miss would not show. Elsewhere, streaks of rain make the water rough."""
 _POOR = Limits(least_contrast=0.3, least_clarity=0.2, darkest=0.42, most_cast=0.42, most_blurred=0.15)
 """Up to these, a frame is still measured if a missed mat would show. Past them, a mat's grain sinks into the noise."""
 _TAUGHT = Limits(
@@ -68,7 +68,9 @@ class KnownView:
         first = (alike if len(alike) >= _ENOUGH_OF_A_VIEW else training) or history[:1]
         self.water = None
         if first:
-            self.water = KnownWater(first, history, history or here, self.catchment, taught=bool(training))
+            self.water = KnownWater(
+                first, history, history or here, [*alike, *history], self.catchment, taught=bool(training)
+            )
 
     def is_as_clear_as_first(self, frame: Appearance) -> bool:
         seen = self._first.compare(frame) if self._first else Visibility()
@@ -89,7 +91,7 @@ class KnownView:
                 return Light(seen, False, _DIRECT_SUN)
             if not all(one.problem(_TAUGHT) for one in each):
                 return Light(seen, True)
-        return Light(seen, not seen.problem(_USUAL), seen.problem(_POOR if shows_misses else _USUAL))
+        return Light(seen, not seen.problem(_USUAL), seen.problem(_POOR if shows_misses else _STRICT))
 
 
 @lru_cache(maxsize=64)

@@ -7,22 +7,28 @@ import numpy as np
 
 from edge.arrays import Array, Mask, area
 from edge.checks.appearance import Appearance, quantile
-from edge.checks.colours import colour_shares, colour_steps
+from edge.checks.colours import colour_shares
 
 _WIDER = 0.33
 """Of the tonal range, as a logarithm. Within a real recording it grew by 0.2 at most. Haze and dusk narrow it."""
-_MORE_ALIKE = 0.02
-"""Of the catchment."""
+_SAME_COLOUR = 0.2
+"""Of the frame's mean level."""
+_TRASH_TIMES = 3
+"""A colour is the trash's if a third as many cells of it are trash as are water."""
+_RIMS = 0.015
+"""Of the catchment. In nine real frames of ten, under 0.01 was like trash."""
 
 
 class UsualTones:
-    """Of frames that were measured or labelled, of which there is at least one."""
+    """Of frames that were measured or labelled. `alike` are those of this view, and may be none."""
 
-    def __init__(self, frames: Sequence[Appearance], catchment: Mask) -> None:
+    def __init__(self, frames: Sequence[Appearance], alike: Sequence[Appearance], catchment: Mask) -> None:
         self._catchment = catchment
-        here = [frame for frame in frames if frame.size_wh == catchment.shape[::-1]]
-        self._range = max((self._tonal_range(frame) for frame in here), default=np.inf)
-        self._alike = max((float(self._like_trash(frame).sum()) for frame in here), default=np.inf)
+        self._range = max(
+            (self._tonal_range(own) for own in frames if own.trash.shape == catchment.shape), default=np.inf
+        )
+        self._always_water = np.all([frame.water > 0.75 for frame in alike], 0)
+        self._colour = np.median([_relative(frame) for frame in alike], 0) if alike else None
 
     def has_hard_shadows(self, frame: Appearance) -> bool:
         return self._tonal_range(frame) > self._range + _WIDER
@@ -30,18 +36,23 @@ class UsualTones:
     def half_found(self, frame: Appearance) -> Array:
         """For each cell, the share that is called water in a colour that is trash elsewhere in the same frame.
 
-        Walls and rims always are, so only what is more than usual counts.
+        A wall may have that colour too, but it has it in every frame.
         """
-        alike = self._like_trash(frame)
-        total = float(alike.sum())
-        excess = total - self._alike - _MORE_ALIKE * area(self._catchment)
-        return alike * (excess / total if excess > 0 else 0)
+        if self._colour is None:
+            return np.zeros_like(frame.water)
+        wall = self._always_water & (np.abs(_relative(frame) - self._colour).max(2) < _SAME_COLOUR)
+        water, steps = self._catchment & (frame.water > 0.75) & ~wall, frame.steps
+        trash_cells = colour_shares(steps, self._catchment & (frame.trash > 0.9))[steps]
+        water_cells = np.maximum(colour_shares(steps, water)[steps], 1)
+        missed: Array = cv2.medianBlur(
+            (water * np.minimum(_TRASH_TIMES * trash_cells / water_cells, 1)).astype(np.float32), 3
+        )
+        return missed if missed.sum() > _RIMS * area(self._catchment) else np.zeros_like(missed)
 
     def _tonal_range(self, frame: Appearance) -> float:
         grey = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY)[self._catchment & (frame.water > 0.75)]
         return float(np.log((quantile(grey, 0.97) + 12) / (quantile(grey, 0.03) + 12))) if len(grey) else 0.0
 
-    def _like_trash(self, frame: Appearance) -> Array:
-        steps, water = colour_steps(frame.colour), self._catchment & (frame.water > 0.75)
-        trash = colour_shares(steps, self._catchment & (frame.trash > 0.9))
-        return np.asarray(water * np.minimum(trash[steps] / np.maximum(colour_shares(steps, water)[steps], 1), 1))
+
+def _relative(frame: Appearance) -> Array:
+    return np.asarray(frame.colour / (frame.colour.mean() + 1))

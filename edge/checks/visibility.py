@@ -90,9 +90,9 @@ class UsualScenery:
     """What the `scenery` cells looked like in earlier frames of the view, of which there is at least one."""
 
     def __init__(self, frames: Sequence[Appearance], scenery: Mask, catchment: Mask) -> None:
-        fine = np.array([_smoothed(frame.fine) for frame in frames])
+        fine = np.array([frame.fine_around for frame in frames])
         self._fine = _middle(fine) + 1e-3
-        self._coarse = _middle(np.array([_smoothed(frame.coarse) for frame in frames])) + 1e-3
+        self._coarse = _middle(np.array([frame.coarse_around for frame in frames])) + 1e-3
         self._scenery = scenery
         self._fixed = scenery & np.all([frame.far_from_trash for frame in frames], 0) & (fine.min(0) > _TEXTURED)
         around = np.ones((2 * _BANK_CELLS + 1,) * 2, np.uint8)
@@ -109,7 +109,7 @@ class UsualScenery:
             return Visibility()
         (grain, broad, *light), (usual_grain, usual_broad, *usual_light) = self._strongest(frame), self._usual
         contrast = grain / usual_grain
-        fine, coarse = _smoothed(frame.fine) / self._fine, _smoothed(frame.coarse) / self._coarse
+        fine, coarse = frame.fine_around / self._fine, frame.coarse_around / self._coarse
         sharp = max(contrast, quantile(coarse[fixed], 0.65))
         blurred = fixed & (fine < _BLURRED * np.minimum(coarse, sharp))
         bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
@@ -132,16 +132,11 @@ class UsualScenery:
 
     def _strongest(self, frame: Appearance) -> list[float]:
         """The grain, broad contrast, red, green and blue of the cells with most detail, wherever they are."""
-        fine = _smoothed(frame.fine) * (self._scenery & frame.far_from_trash)
+        fine = frame.fine_around * (self._scenery & frame.far_from_trash)
         strongest = fine >= quantile(fine, 1 - self._strongest_share)
         colour = cv2.mean(frame.colour, strongest.view(np.uint8))[:3]
-        grey = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY)
-        broad = cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (5, 5))), strongest.view(np.uint8))[0]
+        broad = cv2.mean(frame.broad, strongest.view(np.uint8))[0]
         return [quantile(fine[strongest], 0.5) + 1e-3, broad + 1e-3, *(level + 1 for level in colour)]
-
-
-def _smoothed(grain: Array) -> Array:
-    return cv2.blur(grain, (3, 3))
 
 
 def _middle(maps: Array) -> Array:

@@ -69,7 +69,8 @@ class KnownWater:
     """What the water of a catchment looks like.
 
     Its grain comes from the `first` frames: the model's training frames or, if `taught` is false, the camera's first.
-    `later` frames, which the camera has measured, add colours. `placed` frames are those of this very view.
+    `later` frames, which the camera has measured, add colours. `placed` frames are surely of this very view, and
+    `alike` ones probably.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class KnownWater:
         first: Sequence[Appearance],
         later: Sequence[Appearance],
         placed: Sequence[Appearance],
+        alike: Sequence[Appearance],
         catchment: Mask,
         *,
         taught: bool,
@@ -88,7 +90,7 @@ class KnownWater:
         self._untried = taught and not later
         self._grain = grain = Grain.of(waters)
         self._usual = UsualRoughness(grain, waters, later_waters, placed, taught=taught)
-        smooth = [(own.colour, cells & (own.fine <= grain.rough_fine)) for own, cells in (*waters, *later_waters)]
+        smooth = [(own.steps, cells & (own.fine <= grain.rough_fine)) for own, cells in (*waters, *later_waters)]
         self._colours = known_colours(smooth, mirror=grain.mirror) if smooth else None
 
         trash = np.concatenate([own.fine[own.trash > 0.9] for own in first])
@@ -96,7 +98,7 @@ class KnownWater:
         self._trash_is_rough = has_trash and quantile(trash, CALMEST) > grain.rough_fine
         self.shows_misses = grain.mirror or (self._trash_is_rough if has_trash else grain.rough_fine < _MAT_GRAIN)
         """Whether trash that the model misses would stand out by its grain."""
-        self.tones = None if self.shows_misses else UsualTones([*first, *later], catchment)
+        self.tones = None if self.shows_misses else UsualTones([*first, *later], alike, catchment)
         mats = [own for frame in (*first, *later) if (own := _mat_grain(frame, catchment)) > _MAT_GRAIN]
         self._mat_grain = float(np.median(mats)) if mats else 0.0
 
@@ -106,12 +108,11 @@ class KnownWater:
         mat_contrast = _mat_grain(frame, self._catchment) / self._mat_grain if self._mat_grain else 0
         veiled = 0 < mat_contrast < _FAINT * seen.contrast
         contrast = min(max(min(seen.bank_contrast, mat_contrast) if veiled else seen.bank_contrast, _LEAST_CONTRAST), 1)
-        steps = colour_steps(frame.colour)
         if veiled:  # The rest of the mat is fainter still, and would pass for a cloud's reflection.
             mat = mat | cv2.dilate((frame.trash > 0.9).view(np.uint8), _NEAR_MAT).view(bool)
         shine = self._grain.shine(frame, water >= 0.5) & ~mat
-        rough = self._too_rough(frame, contrast, steps, shine, mat)
-        odd = self._odd_colour(frame, seen, steps, (water > 0) & ~shine, mat) & ~rough
+        rough = self._too_rough(frame, contrast, shine, mat)
+        odd = self._odd_colour(frame, seen, (water > 0) & ~shine, mat) & ~rough
         around = cv2.medianBlur(frame.fine, 3) / contrast
         smooth = self._smooth_trash(frame, around, mat, usual_light=usual_light)
         if self._taught and not self.shows_misses:
@@ -119,23 +120,23 @@ class KnownWater:
         half_found = self.tones.half_found(frame) * ~(rough | odd) if self.tones else np.zeros_like(water)
         return Unrecognised(water * rough, water * odd, smooth * self._catchment, half_found, veiled)
 
-    def _too_rough(self, frame: Appearance, contrast: float, steps: Array, shine: Mask, mat: Mask) -> Mask:
+    def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask) -> Mask:
         grain, water = self._grain, frame.water * self._catchment
         if self._untried and grain.mirror:
             own = frame.fine[water >= 0.5]
             if len(own) and quantile(own, CALMEST) > MIRROR:  # The model has seen only calm water, and this is other.
                 return frame.fine > MIRROR
         fine = in_patches(frame.fine) / contrast
-        rough = self._usual.beyond(fine * ~shine, water, steps)
+        rough = self._usual.beyond(fine * ~shine, water, frame.steps)
         if grain.mirror and mat.any():  # A blurred mat has only its coarse grain left.
             coarse = in_patches(frame.coarse) / contrast
             rough |= mat & ((fine > _ROUGH_UNDER_MAT * grain.rough_fine) | (coarse > grain.rough_coarse))
         return rough
 
-    def _odd_colour(self, frame: Appearance, seen: Visibility, steps: Array, judged: Mask, mat: Mask) -> Mask:
+    def _odd_colour(self, frame: Appearance, seen: Visibility, judged: Mask, mat: Mask) -> Mask:
         """Neither as it is, nor as it would be in the usual light, is it the water's."""
         odd = mat & (frame.darkest >= _WHITED_OUT)
-        if self._colours is not None and (unknown := judged & ~self._colours[steps]).any():
+        if self._colours is not None and (unknown := judged & ~self._colours[frame.steps]).any():
             odd |= unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
         return cv2.medianBlur(odd.view(np.uint8), 3).view(bool)
 

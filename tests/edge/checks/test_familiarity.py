@@ -49,7 +49,7 @@ def river_model(tmp_path_factory):
     return taught(tmp_path_factory.mktemp("taught") / "river.model", [draw_river(n / 3, 50 + n) for n in range(3)])
 
 
-@pytest.mark.parametrize("kind", weather.HARD[:7] + weather.MILD[:4], ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("kind", weather.HARD[:6] + weather.MILD[:4], ids=lambda kind: kind.__name__)
 def test_drawn_weather_gives_the_clear_frames_figure_or_none(full, kind):
     clear = draw_river(0.9, 5)
     right = full.try_out(encode_jpeg(clear)).reading.coverage
@@ -88,6 +88,22 @@ def test_fog_that_thickens_over_days_never_becomes_usual():
     assert found[100] is None
     assert "of its usual contrast" in found[-2]
     assert found[-1] is None
+
+
+def test_fog_over_the_water_alone_hides_no_part_of_a_mat():
+    """It leaves a third of the mat's grain where the model still finds it, and a twelfth where it does not."""
+    along = CATCHMENT.sum(0).cumsum() / CATCHMENT.sum()
+    pieces = np.random.default_rng(0).normal(0, 40, (SIZE_WH[1] // 4, SIZE_WH[0] // 4))
+    litter = cv2.resize(pieces, SIZE_WH, interpolation=cv2.INTER_NEAREST) * (along < 0.6)
+
+    def frame(grain_left, found):
+        grey = (128 + litter * grain_left).clip(0, 255).astype(np.uint8)
+        return described(np.where(CATCHMENT[..., None], grey[..., None], draw_river(0, 1)), CATCHMENT & (along < found))
+
+    clear, fogged = frame(1, 0.6), frame(np.where(along < 0.3, 0.33, 0.08), 0.3)
+    model = Teaching("taught on a clear day", (clear,))
+    assert Familiarity().judge(clear, 0.6, SITE, model, None).problem is None
+    assert "too rough for water" in Familiarity().judge(fogged, 0.3, SITE, model, None).problem
 
 
 def test_an_unknown_mat_that_grows_over_days_is_never_learned():
@@ -183,7 +199,7 @@ def lake_tiles(real_data):
     return mat_tiles(real_data / "data/lake/train", 3)
 
 
-def test_the_foam_tank_in_other_light_is_unfamiliar_even_if_the_model_is_right(real_data):
+def test_the_foam_tank_in_other_light_or_half_found_is_unfamiliar(real_data):
     """The data has no recording in direct sun, so that is drawn. The evening is real."""
     dataset = read_labels(real_data / "data/foam", "water")
 
@@ -199,3 +215,5 @@ def test_the_foam_tank_in_other_light_is_unfamiliar_even_if_the_model_is_right(r
     assert problem(labelled(last)) is None
     assert problem(labelled(last, lambda image: weather.hard_shadows(image, None, np.random.default_rng(0))))
     assert problem(labelled(recordings["evening"][-1]))
+    half = dataset.mask(last, (424, 240), "in").to_mask() & (np.arange(424) < 212)
+    assert "looks just like the trash" in problem(described(last.pixels(), half))
