@@ -10,7 +10,6 @@ from typing import Any
 import cv2
 import numpy as np
 import yaml
-from tqdm import tqdm
 from ultralytics import YOLO
 from ultralytics.data.converter import merge_multi_segment
 from ultralytics.utils import downloads
@@ -20,6 +19,7 @@ from edge.capture.decode import encode_jpeg
 from export.kinds.defaults import PAPER_EPOCHS, PAPER_SIZE, PAPER_WEIGHTS
 from export.kinds.extras import WeightsUnavailable
 from export.kinds.job import Job
+from export.kinds.progress import progress
 from export.kinds.yolov8.checkpoint import hushed, load_checkpoint
 from export.kinds.yolov8.convert import Converter
 from export.labels.dataset import Part
@@ -69,12 +69,12 @@ def finetune(job: Job, weights: str, epochs: int, size: int) -> Path:
         options = {"data": _write_data(job, folder, names, [text for _, text in labels], size), **RECIPE}
         options |= {"epochs": epochs, "imgsz": size, "seed": job.seed, "project": str(folder), "name": "run"}
         options |= {"exist_ok": True, "val": False, "plots": False, "patience": 0}
-    with tqdm(total=epochs, desc="finetuning", unit="epoch", disable=None) as bar, hushed():
+    with progress("finetuning", epochs) as report, hushed():
 
         def saved(trainer: Any) -> None:
             # Copied aside, since a kill while Ultralytics writes its checkpoint would leave half of one.
             Path(shutil.copyfile(last, folder / "scratch.pt")).replace(done if trainer.stop else resumable)
-            bar.update(trainer.epoch + 1 - bar.n)
+            report(trainer.epoch + 1)
 
         yolo.add_callback("on_model_save", saved)
         yolo.train(**options)
