@@ -16,7 +16,7 @@ from export.kinds.job import Job
 from export.labels.dataset import TRASH, Dataset
 from export.labels.frames import spread
 from export.package import Draft
-from export.verify.holdout import assess
+from export.verify.holdout import assess, describe_coverage
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +50,7 @@ def train_model(
     draft.write(output)
     shutil.rmtree(job.work, ignore_errors=True)
     yield f"Wrote {output}"
+    yield describe_coverage(dataset, samples)
 
     learned = draft.manifest.trained_on.frames
     unseen = [sample for sample in dataset.at(locations, sides.test) if sample.digest not in learned]
