@@ -8,7 +8,9 @@ from edge.segment.classes import Role, find_roles
 from edge.segment.result import Segmentation
 from edge.segment.runtime import Runtime
 
-STRIDE = 16
+STRIDE_SETTING = "stride"
+"""The sides of the graph's input are multiples of this."""
+_UNSTATED_STRIDE = 16
 CELL = 4
 """The graph gives (1, H / 4, W / 4, classes * 16): for each cell and class, its 4x4 pixels, over 0 if of that class."""
 
@@ -16,7 +18,8 @@ CELL = 4
 class Dense:
     def __init__(self, runtime: Runtime) -> None:
         self.manifest = runtime.manifest
-        longest = self.manifest.size + -self.manifest.size % STRIDE
+        self._stride = int(self.manifest.settings.get(STRIDE_SETTING, _UNSTATED_STRIDE))
+        longest = self.manifest.size + -self.manifest.size % self._stride
         self._session = runtime.open("model", largest=(1, longest, longest, 4))
         self._roles = find_roles(self.manifest.classes)
 
@@ -24,7 +27,7 @@ class Dense:
         return at_most(frame_wh, self.manifest.size)
 
     def segment(self, image: Rgb, window: Rect, *, water: bool = False) -> Segmentation:
-        crop = window.snapped(STRIDE)
+        crop = window.snapped(self._stride)
         [[cells]] = self._session.run(images=network_input(image, crop))
         # A cell's row of four booleans moves as one 32-bit word, which makes the shuffle four times cheaper.
         words = (cells > 0).view(np.uint32).reshape(*cells.shape[:2], len(self._roles), CELL)
