@@ -1,7 +1,6 @@
 """How well `dense` learns from a few frames. `python -m benchmarks.few_frames --help` lists the experiments."""
 
 import csv
-import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -32,7 +31,6 @@ seeds_option = click.option("--seed", "seeds", type=int, multiple=True, default=
 @click.group()
 def experiments() -> None:
     """Scores are the mean IoU over frames with trash, as deployed."""
-    dense.SECONDS = math.inf  # Every step is taken, however busy the machine.
 
 
 @experiments.command()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from export.kinds.defaults import PAPER_EPOCHS, PAPER_MATCHER, PAPER_SAM, PAPER_SEGGPT, PAPER_SIZE, PAPER_WEIGHTS
-from export.kinds.dense.recipe import MOST_STEPS
+from export.kinds.dense.recipe import usual_steps
 
 FEW_SHOT = ("forest", "seggpt", "persam", "persam-f")
 FINETUNED = ("yolov8", "dense")
@@ -34,7 +34,7 @@ SECTIONS = {
 
 # Seconds on two cores of an AMD EPYC, roughly, from the timings in docs/speed.md. Larger encoders take longer.
 _SAM_ENCODER, _SAM_MASKS, _SEGGPT_PASS, _FOREST_FIT, _FOREST_FRAME = 4.0, 1.5, 5.0, 5.0, 0.4
-_YOLO_EPOCH_FRAME, _DENSE_STEP, _EXPORT = 1.0, 0.07, 45.0
+_YOLO_EPOCH_FRAME, _DENSE_STEP, _EXPORT = 1.0, 0.12, 45.0
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,6 @@ class Plan:
             shown = self.epochs * sum(sizes) / 100 * locations * all_frames * (self.size / 1280) ** 2
             work.append((f"{len(sizes)} YOLOv8 finetunes", shown * _YOLO_EPOCH_FRAME + _EXPORT))
         if sizes and "dense" in self.kinds:
-            work.append(
-                (f"{len(sizes)} dense trainings", len(sizes) * ((self.steps or MOST_STEPS) * _DENSE_STEP + _EXPORT / 3))
-            )
+            steps = sum(self.steps or usual_steps(percent * locations * all_frames // 100) for percent in sizes)
+            work.append((f"{len(sizes)} dense trainings", steps * _DENSE_STEP + len(sizes) * _EXPORT / 3))
         return work

@@ -1,84 +1,138 @@
-"""The training loop."""
+"""The training loop, which can be stopped and taken up again."""
 
 import copy
+import hashlib
 import logging
 import time
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast
 
 import torch
-from torch import Tensor
 from torch.nn import functional
-from tqdm import tqdm
+from torch.optim import swa_utils
 
 from edge.segment.classes import Role
 from edge.segment.kinds.dense import CELL
-from export.kinds.dense.crops import KNOWN, PARTS, Cropper, Example
-from export.kinds.dense.network import DenseNet
+from edge.system.files import replacing
+from export.kinds.dense.crops import Cropper
+from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
+from export.kinds.dense.examples import Example
+from export.kinds.dense.loss import loss
+from export.kinds.dense.network import Decoder, DenseNet
 from export.kinds.dense.recipe import Recipe
+from export.kinds.progress import progress
 
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.08
 _HOLDOUT_SHARE = 0.5
 """The share of training after which held-back frames are scored, and join the others."""
-_EDGE_WEIGHT, _OVERLAP_WEIGHT, _OTHER_CLASS_WEIGHT = 2.0, 3.0, 0.3
+_AVERAGED_SHARE = 0.125
+"""The model is a running average of the weights, over about this share of training."""
+_AVERAGE_EVERY = 2
+_SAVE_EVERY_S = 30
 
 
 def fit(
-    recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example], seconds: float
+    recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example], work: Path
 ) -> tuple[DenseNet, DenseNet | None]:
-    """The network and, if frames are held back, a copy from before it saw them. Both are on the CPU.
+    """The network and, if frames are held back, a copy from before it saw them. Both are on the CPU."""
+    trainer = _Trainer(recipe, roles)
+    checkpoint = work / f"{_run_key(recipe, roles, examples, held_back)}.pt"
+    if checkpoint.exists():
+        trainer.load(checkpoint)
+        log.info("resuming at step %d of %d, from %s", trainer.step, recipe.steps, work)
+    depth = "deep" if recipe.is_deep else "shallow"
+    processor = "GPU" if trainer.device.type == "cuda" else "CPU"
+    what = f"training the {depth} network for {recipe.steps} steps on the {processor}"
+    saved_at = time.monotonic()
+    with progress(what, recipe.steps, trainer.step) as report:
 
-    A machine too slow to take every step in `seconds` goes through the schedule by the clock.
-    """
-    torch.manual_seed(recipe.seed)
-    torch.backends.cudnn.deterministic = True
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = DenseNet(recipe.encoder, len(roles)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    decoder = [weight for name, weight in network.named_parameters() if not name.startswith("encoder")]
-    groups = [{"params": network.encoder.parameters()}, {"params": decoder}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    cropper, holdout_model, step, done, started = Cropper(recipe), None, 0, 0.0, time.monotonic()
-    with tqdm(total=100, desc=f"training on {device}", disable=None, bar_format="{l_bar}{bar}| {remaining}") as bar:
-        while done < 1:
-            if held_back and not holdout_model and done >= _HOLDOUT_SHARE:
-                holdout_model, examples = copy.deepcopy(network).cpu().eval(), [*examples, *held_back]
-            pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            for group, rate in zip(optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
-                group["lr"] = rate * pace
-            images, targets, knows_water = (torch.from_numpy(part).to(device) for part in cropper.batch(examples))
-            with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-                cells = network(images.permute(0, 3, 1, 2))
-            logits = functional.pixel_shuffle(cells.float(), CELL).contiguous()
-            optimiser.zero_grad()
-            loss(logits, targets.permute(0, 3, 1, 2).contiguous(), knows_water, roles).backward()
-            optimiser.step()
-            step += 1
-            # The first tenth is free, so that a slow start alone does not cost a run its repeatability.
-            done = max(step / recipe.steps, ((time.monotonic() - started) / seconds - 0.1) / 0.9)
-            bar.update(min(100, int(100 * done)) - bar.n)
-    if step < recipe.steps:
-        log.warning("this machine took %d steps in the time; --steps %d takes them all", step, recipe.steps)
-    return network.cpu().eval(), holdout_model
+        def train_until(end: int, cropper: Cropper) -> None:
+            nonlocal saved_at
+            while trainer.step < end:
+                trainer.take_step(cropper)
+                if time.monotonic() - saved_at >= _SAVE_EVERY_S or trainer.step == recipe.steps:
+                    trainer.save(checkpoint)
+                    saved_at = time.monotonic()
+                report(trainer.step)
+
+        if held_back and trainer.holdout_network is None:
+            train_until(int(_HOLDOUT_SHARE * recipe.steps), Cropper(recipe, examples))
+            trainer.holdout_network = trainer.averaged_network()
+        train_until(recipe.steps, Cropper(recipe, [*examples, *held_back]))
+    return trainer.averaged_network(), trainer.holdout_network
 
 
-def loss(logits: Tensor, targets: Tensor, knows_water: Tensor, roles: Sequence[Role]) -> Tensor:
-    """Cross-entropy that is heavier on the edges of trash, plus each crop's soft IoU. Unknown pixels add nothing."""
-    known, trash = (targets[:, KNOWN] > 0.9).float(), targets[:, 0]
-    weights = known * (1 + _EDGE_WEIGHT * ((trash > 0.02) & (trash < 0.98)))
-    total = logits.new_zeros(())
-    for channel, role in enumerate(roles):
-        own = weights * knows_water[:, None, None] if role == "water" else weights
-        share = targets[:, list(PARTS).index(role)]
-        entropy = functional.binary_cross_entropy_with_logits(logits[:, channel], share, own, reduction="sum")
-        total = total + entropy / known.sum().clamp(1) * (1 if role == "trash" else _OTHER_CLASS_WEIGHT)
-    found, true = logits[:, 0].sigmoid() * known, trash * known
-    wrong, both = (found - true).abs().sum((1, 2)), (found + true).sum((1, 2))
-    return total + _OVERLAP_WEIGHT * (2 * wrong / (both + wrong + 100)).mean()
+class _Trainer:
+    """All that changes during training."""
+
+    def __init__(self, recipe: Recipe, roles: Sequence[Role]) -> None:
+        self._recipe = recipe
+        self._roles = roles
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.step = 0
+        self.holdout_network: DenseNet | None = None
+
+        torch.manual_seed(recipe.seed)
+        torch.backends.cudnn.deterministic = True
+        encoder = load_encoder(recipe.encoder, is_deep=recipe.is_deep)
+        decoder = Decoder(encoder, len(roles))
+        self._network = DenseNet(encoder, decoder).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if recipe.is_deep:
+            freeze_early_layers(encoder)
+        self._learner = DenseNet(with_folded_norms(encoder) if recipe.is_deep else encoder.train(), decoder)
+        groups = [{"params": encoder.parameters()}, {"params": decoder.parameters()}]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+        decay = 1 - _AVERAGE_EVERY / (_AVERAGED_SHARE * recipe.steps)
+        self._average = swa_utils.AveragedModel(
+            self._network, multi_avg_fn=swa_utils.get_ema_multi_avg_fn(decay), use_buffers=True
+        )
+
+    def take_step(self, cropper: Cropper) -> None:
+        recipe = self._recipe
+        done = self.step / recipe.steps
+        pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        for group, rate in zip(self._optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
+            group["lr"] = rate * pace
+        images, targets, knows_water = (torch.from_numpy(part).to(self.device) for part in cropper.batch(self.step))
+        logits = functional.pixel_shuffle(self._learner(images.permute(0, 3, 1, 2) / 255), CELL).contiguous()
+        self._optimiser.zero_grad()
+        loss(logits, targets.permute(0, 3, 1, 2).contiguous() / 255, knows_water, self._roles).backward()
+        self._optimiser.step()
+        self.step += 1
+        if self.step % _AVERAGE_EVERY == 0:
+            self._average.update_parameters(self._network)
+
+    def averaged_network(self) -> DenseNet:
+        network = cast(DenseNet, copy.deepcopy(self._average.module))
+        network.decoder.favour_trash(self._recipe.trash_bias)
+        return network.cpu().eval()
+
+    def save(self, path: Path) -> None:
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch:
+            torch.save(state | {"step": self.step}, scratch)
+
+    def load(self, path: Path) -> None:
+        state = torch.load(path, self.device)
+        self.step = state["step"]
+        if "holdout" in state:
+            self.holdout_network = self.averaged_network()
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {"network": self._network, "optimiser": self._optimiser, "average": self._average}
+        return parts | ({"holdout": self.holdout_network} if self.holdout_network else {})
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware, where it halves the time. Emulated, it is slower than float."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+def _run_key(recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example]) -> str:
+    """A run is taken up again only if it is the very same run."""
+    digest = hashlib.sha256(repr((recipe, roles, len(held_back))).encode())
+    for example in (*examples, *held_back):
+        digest.update(example.image.tobytes())
+        digest.update(example.target.tobytes())
+    return digest.hexdigest()[:12]

@@ -1,6 +1,6 @@
 """From a few labelled frames to a verified `dense` model."""
 
-import math
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,74 +11,122 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from edge.arrays import Array, Mask, Rect, Rgb, area
-from edge.segment.kinds.dense import CELL, STRIDE, network_input
+from edge.arrays import Array, Mask, Rect, Rgb, iou
+from edge.errors import UserError
+from edge.segment.kinds.dense import CELL, STRIDE_SETTING, network_input
 from edge.segment.manifest import Manifest
 from export.graphs.convert import to_graph, to_half
 from export.graphs.quantise import give_bytes, quantise
-from export.kinds.dense.crops import KNOWN, PARTS, make_example
+from export.kinds.dense.examples import KNOWN, PARTS, Example, make_example
 from export.kinds.dense.fit import fit
 from export.kinds.dense.network import Deployed
-from export.kinds.dense.recipe import DEFAULT_ENCODER, Recipe, usual_size, usual_steps
+from export.kinds.dense.recipe import DEFAULT_ENCODER, FAST_DEEP_SIZE, MANY_FRAMES, Recipe, usual_size, usual_steps
 from export.kinds.job import Job
 from export.labels.frames import spread
 from export.labels.sample import Sample
 from export.package import Draft
-from export.verify.holdout import LEAST_FRAMES
+from export.verify.holdout import HeldBack, hold_back
 from export.verify.margin import measure_margin
 from export.verify.verifier import LEAST_FRAMES as LEAST_JUDGES
 from export.verify.verifier import Verifier
 
-SECONDS = 230.0
-"""With loading and export, the whole command then stays within five minutes."""
-MOST_FRAMES = 400
-"""The steps draw at most 22,000 crops, so more frames would cost memory and add nothing."""
+log = logging.getLogger(__name__)
+
+MOST_FRAMES = 2000
+"""They take about 4 GB, and the longest schedule draws only 30 crops from each."""
 _MARGIN = 32
 _EXPORT_FRAMES = 24
-_MOST_HELD_BACK = 12
+_TRIAL_STEPS = 150
+_TRIAL_FRAMES = 10
+_PLAIN_IOU = 0.75
+"""The trial reaches 0.91 on the stand-in. A whole shallow training reaches about 0.35 on new frames of the lake."""
 
 
 def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, steps: int | None = None) -> Draft:
+    if len(job.samples) > MOST_FRAMES:
+        log.info("learning from %d of them, evenly spread", MOST_FRAMES)
     job = replace(job, samples=spread(job.samples, MOST_FRAMES))
-    size = size or usual_size(max(max(sample.size_wh) for sample in job.samples))
+    encoder = encoder.removeprefix("timm/")
     roles = [role for role, parts in PARTS.items() if any(job.dataset.has(part, job.samples) for part in parts)]
-    held_back = _hold_back(job)
-    reading = tqdm(job.samples, "reading", unit="frame", leave=False, disable=None)
-    examples = {sample: make_example(job.dataset, sample, size) for sample in reading}
-    labelled = sum(area(example.target[..., KNOWN]) for example in examples.values())
-    recipe = Recipe(encoder, steps or usual_steps(labelled), job.seed)
-    later = [examples.pop(sample) for sample in held_back]
-    network, holdout_model = fit(recipe, roles, list(examples.values()), later, math.inf if steps else SECONDS)
+    size, is_deep, examples = _choose_network(job, encoder, size)
+    with_trash = {sample: example for sample, example in examples.items() if len(example.trash_spots)}
+    held = HeldBack() if job.has_tests else hold_back(job.dataset, job.samples)
+    later = held.frames if with_trash.keys() - held.frames else set()
+    recipe = Recipe.deep if is_deep else Recipe.shallow
+    network, holdout_model = fit(
+        recipe(encoder, steps or usual_steps(len(examples), is_deep=is_deep), job.seed),
+        roles,
+        [example for sample, example in examples.items() if sample not in later],
+        [example for sample, example in examples.items() if sample in later],
+        job.work,
+    )
 
     module = Deployed(network)
-    record = job.record(encoder, job.samples)
-    manifest = Manifest(kind="dense", classes=list(roles), size=size, margin=_MARGIN, trained_on=record)
+    manifest = Manifest(
+        kind="dense",
+        classes=list(roles),
+        size=size,
+        margin=_MARGIN,
+        settings={STRIDE_SETTING: module.stride},
+        trained_on=job.record(encoder, job.samples),
+    )
     draft = _draft(manifest, module)
-    full = spread([example for example in [*examples.values(), *later] if example.target[..., 0].any()], _EXPORT_FRAMES)
+    full = spread(list(with_trash.values()), _EXPORT_FRAMES)
     known = [mask > 0 for mask in _enough([example.target[..., KNOWN] for example in full])]
     verifier = Verifier(draft, _enough([example.image for example in full]), known=known)
     if verifier.check_source(lambda image: _source_trash(module, image)) and not job.quick:
         verifier.try_variant("fp16", lambda _: {"model": to_half(draft.graph("model"), lambda _: False)})
-        verifier.try_variant("int8", lambda images: {"model": _int8(draft.graph("model"), images)})
+        verifier.try_variant("int8", lambda images: {"model": _int8(draft.graph("model"), images, module.stride)})
         measure_margin(verifier, ())
     verifier.add_probe()
     if holdout_model:
-        draft.holdout_model = (_draft(manifest, Deployed(holdout_model)).start(), held_back)
+        draft.holdout_model = (_draft(manifest, Deployed(holdout_model)).start(), held.scored)
     return draft
 
 
-def _hold_back(job: Job) -> list[Sample]:
-    """A quarter of the frames, if the labels have no test frames of their own and that is enough to tell by."""
-    full = [sample for sample in job.samples if job.dataset.has("in", [sample])]
-    if job.has_tests or len(full) // 4 < LEAST_FRAMES:
-        return []
-    return spread(full[1:-1], min(len(full) // 4, _MOST_HELD_BACK))
+def _choose_network(job: Job, encoder: str, size: int | None) -> tuple[int, bool, dict[Sample, Example]]:
+    """The size, whether the network is deep, and the frames at that size.
+
+    A model from a few large frames has the time for fine outlines or for depth, but not for both.
+    """
+    full_size = size or usual_size(max(max(sample.size_wh) for sample in job.samples))
+    examples = _read(job, full_size)
+    if size or full_size <= FAST_DEEP_SIZE or len(examples) >= MANY_FRAMES:
+        return full_size, True, examples
+    if _is_plain_to_see(job, encoder, list(examples.values())):
+        return full_size, False, examples
+    return FAST_DEEP_SIZE, True, _read(job, FAST_DEEP_SIZE)
+
+
+def _read(job: Job, size: int) -> dict[Sample, Example]:
+    reading = tqdm(job.samples, "reading", unit="frame", leave=False, disable=None)
+    examples = {sample: make_example(job.dataset, sample, size) for sample in reading}
+    if not any(len(example.trash_spots) for example in examples.values()):
+        raise UserError(f"at {size} px, all of the labelled trash is under one pixel; give a larger --size")
+    return examples
+
+
+def _is_plain_to_see(job: Job, encoder: str, examples: Sequence[Example]) -> bool:
+    """Whether colour and texture tell this site's trash, so that the shallow network learns it at once."""
+    network, _ = fit(Recipe.shallow(encoder, _TRIAL_STEPS, job.seed), ["trash"], examples, [], job.work)
+    module = Deployed(network)
+    score = np.mean(
+        [
+            iou(_source_trash(module, example.image) & (example.target[..., KNOWN] > 127), example.target[..., 0] > 127)
+            for example in spread([example for example in examples if len(example.trash_spots)], _TRIAL_FRAMES)
+        ]
+    )
+    is_plain = bool(score >= _PLAIN_IOU)
+    log.info(
+        "that trial reached an IoU of %.0f%%, so the network will be %s", 100 * score, "shallow" if is_plain else "deep"
+    )
+    return is_plain
 
 
 def _draft(manifest: Manifest, module: Deployed) -> Draft:
-    blank = torch.zeros(1, 4 * STRIDE, 4 * STRIDE, 4, dtype=torch.uint8)
+    blank = torch.zeros(1, 4 * module.stride, 4 * module.stride, 4, dtype=torch.uint8)
     axes = {"images": {1: "height", 2: "width"}, "cells": {1: "rows", 2: "columns"}}
-    graph = to_graph(module, {"images": blank}, ["cells"], axes, stride=STRIDE)
+    graph = to_graph(module, {"images": blank}, ["cells"], axes, stride=module.stride)
     return Draft(manifest, {"fp32/model.onnx": graph.SerializeToString()})
 
 
@@ -94,21 +142,23 @@ def _enough(images: list[Array]) -> list[Array]:
     return [image for pair in pairs for image in pair]
 
 
-def _whole(image: Rgb) -> Array:
-    return network_input(image, Rect.whole(image).snapped(STRIDE))
+def _whole(image: Rgb, stride: int) -> Array:
+    return network_input(image, Rect.whole(image).snapped(stride))
 
 
 def _source_trash(module: Deployed, image: Rgb) -> Mask:
     with torch.no_grad():
-        logits = functional.pixel_shuffle(module(torch.from_numpy(_whole(image))).permute(0, 3, 1, 2), CELL)
+        logits = functional.pixel_shuffle(
+            module(torch.from_numpy(_whole(image, module.stride))).permute(0, 3, 1, 2), CELL
+        )
     return np.asarray(logits[0, 0] > 0)[Rect.whole(image).slices]
 
 
-def _int8(graph: onnx.ModelProto, images: Sequence[Rgb]) -> onnx.ModelProto:
+def _int8(graph: onnx.ModelProto, images: Sequence[Rgb], stride: int) -> onnx.ModelProto:
     """Only the logits' signs matter. With the negative ones cut off, the bytes themselves say as much."""
     last = next(node for node in graph.graph.node if "cells" in node.output)
     graph.graph.node.insert(
         list(graph.graph.node).index(last), onnx.helper.make_node("Relu", last.input, ["signs"], "signs")
     )
     last.input[0] = "signs"
-    return give_bytes(quantise(graph, map(_whole, images), lambda _: False))
+    return give_bytes(quantise(graph, (_whole(image, stride) for image in images), lambda _: False))

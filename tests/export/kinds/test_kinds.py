@@ -37,7 +37,7 @@ def job(drawn, tmp_path_factory):
     ("kind", "options", "accurate"),
     [
         ("forest", "--prompts 2", True),
-        ("dense", "--steps 150", True),
+        ("dense", "--steps 60", True),
         ("yolov8", "--weights yolov8n-seg.yaml --epochs 1 --size 64", False),
         ("persam", "--encoder TINY/sam --prompts 2", False),
         ("persam-f", "--encoder TINY/sam --epochs 50", False),
@@ -74,11 +74,11 @@ def test_dense_says_what_it_can_tell_and_is_seeded(tmp_path, frames, words):
     for seed in range(frames):
         image, shapes = labelled_river(seed, 0.5)
         write_labelme(tmp_path / f"labels/{seed}", image, [shape for shape in shapes if "trash" in shape[0]])
-    assert words in run_train(tmp_path / "labels", "-o", tmp_path / "a", "--steps", "40")
+    assert words in run_train(tmp_path / "labels", "-o", tmp_path / "a", "--steps", "20")
     manifest = open_archive(tmp_path / "a").manifest
     assert (manifest.classes, len(manifest.trained_on.frames), "int8" in manifest.variants) == (["trash"], frames, True)
     if frames == 1:
-        run_train(tmp_path / "labels", "-o", tmp_path / "b", "--steps", "40")
+        run_train(tmp_path / "labels", "-o", tmp_path / "b", "--steps", "20")
         assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 

@@ -10,7 +10,7 @@ from pycocotools import mask as coco
 from edge.capture.decode import encode_jpeg
 from edge.errors import UserError
 from export.cli import train
-from export.kinds.dense.crops import KNOWN, make_example
+from export.kinds.dense.examples import KNOWN, make_example
 from export.labels.reader import read_labels
 from tests.support.labels import write_labelme
 from tests.support.site import png
