@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edge.arrays import Rect, iou
+from edge.arrays import Rect, iou, size_of
 from edge.errors import UserError
 from edge.segment.archive import open_archive
 from edge.segment.kinds.persam import NEGATIVE, POSITIVE, SCALE_WEIGHTS, PerSam, Sam
 from edge.segment.kinds.seggpt import SegGpt
 from export.cli import train
 from export.graphs import convert as graphs
-from export.kinds.foundation.persam import PerSamBuilder
+from export.kinds.foundation.persam import PerSamBuilder, PromptTrials
 from export.kinds.foundation.seggpt import SegGptBuilder, TorchSegGpt
 from export.kinds.job import Job
 from export.kinds.prompts import choose_prompts
 from export.labels.reader import read_labels
+from export.verify.holdout import labelled
 from tests.support.labels import labelled_river, write_labelme
 from tests.support.site import BASE_INSTALL, COLOUR_MODEL, river_jpeg
 
@@ -109,6 +110,21 @@ def test_persam_f_learns_three_weights_that_sum_to_one(sam, job):
         sam.draft(job, "persam-f", choose_prompts(job, (), 1, None), 0.1, 100).runtime().archive.array(SCALE_WEIGHTS)
     )
     assert (weights.sum(), np.abs(weights - 1 / 3).max() > 0.01) == (pytest.approx(1), True)
+
+
+def test_persam_takes_the_prompt_and_the_mfs_that_fit_the_labels(sam, job, monkeypatch):
+    candidates = choose_prompts(job, (), 3, None)
+    trials = PromptTrials(sam, job, "persam", 1, None)
+    truths = [
+        labelled(job.dataset, s, size_of(image))[1] for s, image in zip(trials.samples, trials.images, strict=True)
+    ]
+    # The second prompt grades trash 0.6 and water 0.4. The others cannot tell them apart.
+    grades = [0.4 + (0.2 if prompt == 1 else 0) * truth for prompt in range(3) for truth in truths]
+    monkeypatch.setattr(PerSam, "grade", lambda *_: grades.pop(0))
+    assert trials.best_prompts(candidates, 1) == [candidates[1]]
+    trial = trials.run((candidates[1],))
+    assert trial.mfs == pytest.approx(0.5, abs=0.01)
+    assert trial.iou > 0.99
 
 
 @pytest.mark.parametrize(
