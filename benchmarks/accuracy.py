@@ -31,6 +31,8 @@ _COLUMNS = {
     "miou_in": "mIoU-In",
     "miou_in_std": "±",
     "miou_in_nonempty": "With trash",
+    "two_class_miou": "Two-class",
+    "false_coverage": "False cover",
     "miou_water": "Water",
     "miou_out": "Out",
     "miou_barrier": "Barrier",
@@ -43,6 +45,7 @@ _COLUMNS = {
     "n_rejected": "Rejected",
     "n_learned": "Left out",
 }
+_DIGITS = {"hamming_pos": 3, "hamming_neg": 3, "false_coverage": 2}
 
 
 def score_model(dataset: Dataset, split: str | None, path: Path, protocol: str) -> dict[str, Summary]:
@@ -66,7 +69,7 @@ def score_model(dataset: Dataset, split: str | None, path: Path, protocol: str) 
         predict = Paper(load_model(path, variant="fp32"), sites, riptseg_layout=dataset.riptseg_layout)
     else:
         predict = Deployed(path, sites)
-    summaries = _summaries(dataset, tests, lambda sample: _predict(predict, dataset, sample))
+    summaries = score_masks(dataset, tests, lambda sample: _predict(predict, dataset, sample))
     for location, own in dataset.by_location(sides.test).items():
         if location in summaries:
             summaries[location]["n_learned"] = None if learned is None else len(known.intersection(own))
@@ -96,23 +99,25 @@ def score_predictions(dataset: Dataset, split: str | None, folder: Path) -> dict
         files[sample] = found[0]
     if len(set(files.values())) < len(files):
         raise UserError(f"locations share frame names, so {folder} needs a subfolder for each location")
-    return _summaries(dataset, tests, lambda sample: _read_mask(files[sample], sample))
+    return score_masks(dataset, tests, lambda sample: _read_mask(files[sample], sample))
 
 
 def report(summaries: dict[str, Summary]) -> str:
     def row(name: str, summary: Summary) -> list[str]:
-        return [name, *(cell(summary.get(key), 3 if "hamming" in key else 1) for key in _COLUMNS)]
+        return [name, *(cell(summary.get(key), _DIGITS.get(key, 1)) for key in _COLUMNS)]
 
     rows = [row(name, summary) for name, summary in summaries.items()]
     if len(summaries) > 1:
-        values = {
-            key: [s[key] for s in summaries.values() if s[key] is not None] for key in ("miou_in", "miou_in_nonempty")
-        }
-        rows.append(row("mean", {key: float(np.mean(own)) for key, own in values.items() if own}))  # type: ignore[arg-type]
+        rows.append(row("mean", {key: mean_over_locations(summaries, key) for key in ("miou_in", "miou_in_nonempty")}))
     return markdown(["Location", *_COLUMNS.values()], rows)
 
 
-def _summaries(
+def mean_over_locations(summaries: dict[str, Summary], key: str) -> float | None:
+    values = [value for summary in summaries.values() if (value := summary[key]) is not None]
+    return float(np.mean(values)) if values else None
+
+
+def score_masks(
     dataset: Dataset, tests: Sequence[Sample], predict: Callable[[Sample], Mask | None]
 ) -> dict[str, Summary]:
     scorer = Scorer(dataset)

@@ -29,6 +29,14 @@ def bench() -> None:
 @click.option("--predictions", type=EXISTING, help="Or final masks: a PNG for each frame, with its stem.")
 @split_option
 @click.option("--protocol", type=click.Choice(["deployed", "paper"]), default="deployed", show_default=True)
+@click.option(
+    "--peers",
+    "minutes",
+    metavar="MINUTES",
+    type=click.FloatRange(0, 10_000, min_open=True),
+    help="Also train YOLOv8 and a U-Net on the model's frames, each for so long.",
+)
+@click.option("--weights", metavar="FILE", default=Plan.weights, show_default=True, help="The YOLOv8 peer's start.")
 @trash_class_option
 @json_option
 def accuracy(
@@ -37,6 +45,8 @@ def accuracy(
     predictions: Path | None,
     split: str | None,
     protocol: str,
+    minutes: float | None,
+    weights: str,
     trash_class: tuple[str, ...],
     json_path: Path | None,
 ) -> None:
@@ -45,14 +55,23 @@ def accuracy(
         from benchmarks.accuracy import report, score_model, score_predictions
         from export.labels.reader import read_labels
 
+        if minutes and not model:
+            raise UserError("--peers needs a --model, whose frames the peers learn from")
         if model and not predictions:
-            summaries = score_model(read_labels(data, trash_class), split, model, protocol)
+            dataset = read_labels(data, trash_class)
+            summaries = score_model(dataset, split, model, protocol)
         elif predictions and not model:
             summaries = score_predictions(read_labels(data, trash_class), split, predictions)
         else:
             raise UserError("give either --model or --predictions")
-    click.echo(report(summaries))
-    _save(json_path, summaries)
+        click.echo(report(summaries))
+        _save(json_path, summaries)
+        if model and minutes:
+            from benchmarks import peers
+
+            models = {model.name: summaries, **peers.score_peers(dataset, split, model, protocol, minutes, weights)}
+            click.echo(f"\n{peers.report(models, minutes)}")
+            _save(json_path, models)
 
 
 @bench.command()

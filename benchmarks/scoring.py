@@ -106,6 +106,7 @@ class Scorer:
             "miou_in_nonempty": _mean(inside[g > 0]),
             "miou_in_low": low,
             "miou_in_high": high,
+            "two_class_miou": two_class_miou(scores),
             "area_error": area_error(scores),
             "coverage_error": _mean(100 * missed / region),
             "false_coverage": _mean((100 * p / region)[g == 0]),
@@ -123,6 +124,16 @@ class Scorer:
 def miou_in(scores: dict[str, list[FrameScore]]) -> float:
     """The mean over locations, in percent."""
     return float(np.mean([np.mean([100 * score.iou["in"] for score in own]) for own in scores.values()]))
+
+
+def two_class_miou(scores: Iterable[FrameScore]) -> float | None:
+    """The mean of the IoUs of trash and of all else, in percent, with pixels pooled. Many papers give this."""
+    iou, true, predicted, region = np.array([(s.iou["in"], s.true_px, s.predicted_px, s.region_px) for s in scores]).T
+    either = ((true + predicted) / (1 + iou)).sum()
+    both = (true + predicted).sum() - either
+    if either == 0 or both == region.sum():
+        return None
+    return float(50 * (both / either + (region.sum() - either) / (region.sum() - both)))
 
 
 def area_error(scores: Iterable[FrameScore]) -> float | None:

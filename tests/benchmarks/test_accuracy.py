@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import score_model, score_predictions
-from benchmarks.scoring import PAPER_WH, FrameScore, Scorer
+from benchmarks.scoring import PAPER_WH, FrameScore, Scorer, two_class_miou
 from benchmarks.sites import derive_geometry, site_geometries
 from benchmarks.speed.plain_scoring import plain_score
 from edge.arrays import area, iou
@@ -38,6 +38,22 @@ def test_the_papers_conventions(drawn):
         "hamming_neg": 0.5,
     }
     assert {key: summary[key] for key in expected} == pytest.approx(expected)
+
+
+def test_two_class_miou_pools_pixels_and_counts_the_water():
+    scores = [frame(1 / 3, 200_000, 200_000), frame(0, 0, 100_000)]
+    assert two_class_miou(scores) == pytest.approx(50 * (100 / 400 + 1600 / 1900))
+
+
+def test_peers_learn_the_models_frames_and_are_scored_on_the_others(drawn, tmp_path):
+    frames = {sample.digest: "" for sample in read_labels(drawn).split("split_80_20").train}
+    manifest = Manifest(kind="yolov8", classes=list(CLASSES), size=64, trained_on=Training(frames=frames))
+    Draft(manifest, {"fp32/model.onnx": COLOUR_MODEL.read_bytes()}).write(tmp_path / "ours")
+    options = ["--protocol", "paper", "--peers", "0.01", "--weights", "yolov8n-seg.yaml", "--json", tmp_path / "s.json"]
+    interceptor("bench", "accuracy", drawn, "--model", tmp_path / "ours", *options)
+    models = json.loads((tmp_path / "s.json").read_text())
+    assert list(models) == ["ours", "YOLOv8-seg from yolov8n-seg.yaml", "U-Net on ResNet-18"]
+    assert [summaries["loc1"]["n_frames"] for summaries in models.values()] == [2, 2, 2]
 
 
 def test_scores_are_those_of_plain_pycocotools(drawn):

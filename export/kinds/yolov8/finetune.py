@@ -42,19 +42,26 @@ _EXPORT_FRAMES = 24
 
 
 def train(job: Job, *, weights: str = PAPER_WEIGHTS, epochs: int = PAPER_EPOCHS, size: int = PAPER_SIZE) -> Draft:
-    converter = Converter(finetune(job, weights, epochs, size))
+    return convert(job, finetune(job, weights, epochs, size), weights)
+
+
+def convert(job: Job, checkpoint: Path, weights: str) -> Draft:
+    converter = Converter(checkpoint)
     draft = converter.convert(job.images(converter.manifest.size, _EXPORT_FRAMES), quick=job.quick)
     draft.update(trained_on=job.record(Path(weights).name, job.samples))
     return draft
 
 
-def finetune(job: Job, weights: str, epochs: int, size: int) -> Path:
-    """Returns the last epoch's checkpoint. No frame has a say in which epoch is kept."""
+def finetune(job: Job, weights: str, epochs: int, size: int, minutes: float | None = None) -> Path:
+    """Returns the last epoch's checkpoint. No frame has a say in which epoch is kept.
+
+    With `minutes`, Ultralytics fits the number of epochs and the schedule to that time.
+    """
     names = list(dict.fromkeys(name for part, name in _CLASSES.items() if job.dataset.has(part, job.samples)))
     labels = [(sample.digest, "".join(_label_lines(job, sample, names))) for sample in job.samples]
     start = hashlib.sha256(Path(weights).read_bytes()).hexdigest() if Path(weights).is_file() else weights
     # A run is taken up again only if it is the very same run.
-    key = hashlib.sha256(repr((labels, names, start, epochs, size, job.seed)).encode()).hexdigest()[:12]
+    key = hashlib.sha256(repr((labels, names, start, epochs, size, job.seed, minutes)).encode()).hexdigest()[:12]
     folder = job.work.absolute() / key
     last, done = folder / "run/weights/last.pt", folder / "finished.pt"
     if done.exists():
@@ -68,13 +75,13 @@ def finetune(job: Job, weights: str, epochs: int, size: int) -> Path:
         yolo = _start(weights)
         options = {"data": _write_data(job, folder, names, [text for _, text in labels], size), **RECIPE}
         options |= {"epochs": epochs, "imgsz": size, "seed": job.seed, "project": str(folder), "name": "run"}
-        options |= {"exist_ok": True, "val": False, "plots": False, "patience": 0}
+        options |= {"exist_ok": True, "val": False, "plots": False, "patience": 0, "time": minutes and minutes / 60}
     with progress("finetuning", epochs) as report, hushed():
 
         def saved(trainer: Any) -> None:
             # Copied aside, since a kill while Ultralytics writes its checkpoint would leave half of one.
             Path(shutil.copyfile(last, folder / "scratch.pt")).replace(done if trainer.stop else resumable)
-            report(trainer.epoch + 1)
+            report(epochs * (trainer.epoch + 1) // trainer.epochs)
 
         yolo.add_callback("on_model_save", saved)
         yolo.train(**options)
