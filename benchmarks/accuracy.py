@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from benchmarks.protocols import Deployed, Paper
+from benchmarks.protocols import Deployed, Paper, Stills
 from benchmarks.scoring import PAPER_WH, Scorer, Summary
 from benchmarks.sites import site_geometries
 from benchmarks.tables import cell, markdown
@@ -68,7 +68,7 @@ def score_model(dataset: Dataset, split: str | None, path: Path, protocol: str) 
     if protocol == "paper":
         predict = Paper(load_model(path, variant="fp32"), sites, riptseg_layout=dataset.riptseg_layout)
     else:
-        predict = Deployed(path, sites)
+        predict = (Stills if protocol == "stills" else Deployed)(path, sites)
     summaries = score_masks(dataset, tests, lambda sample: _predict(predict, dataset, sample))
     for location, own in dataset.by_location(sides.test).items():
         if location in summaries:

@@ -28,7 +28,7 @@ def bench() -> None:
 @click.option("--model", type=FILE, help="The model to score.")
 @click.option("--predictions", type=EXISTING, help="Or final masks: a PNG for each frame, with its stem.")
 @split_option
-@click.option("--protocol", type=click.Choice(["deployed", "paper"]), default="deployed", show_default=True)
+@click.option("--protocol", type=click.Choice(["deployed", "stills", "paper"]), default="deployed", show_default=True)
 @click.option(
     "--peers",
     "minutes",

@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from benchmarks.light import evening, sun
-from benchmarks.protocols import Deployed
+from benchmarks.protocols import Deployed, Stills
 from benchmarks.scoring import FrameScore, Scorer
 from benchmarks.sites import site_geometries
 from benchmarks.tables import cell
@@ -63,11 +63,11 @@ def sites(data: Path, seeds: Sequence[int], keep: Path | None) -> None:
 @seeds_option
 @keep_option
 def subset(data: Path, frames: int, seeds: Sequence[int], keep: Path | None) -> None:
-    """Learn so many frames, spread over the training side, and score the test side."""
+    """Learn so many frames, spread over the training side, and score the test side as unrelated stills."""
     dataset = read_labels(data)
     sides = dataset.split(dataset.usual_split or "test")
     for seed in seeds:
-        _trial(f"{frames} frames", dataset, spread(sides.train, frames), sides.test, seed, keep)
+        _trial(f"{frames} frames", dataset, spread(sides.train, frames), sides.test, seed, keep, Stills)
 
 
 @experiments.command()
@@ -157,7 +157,13 @@ def _mean_iou(scores: Sequence[FrameScore]) -> str:
 
 
 def _trial(
-    title: str, dataset: Dataset, train: Sequence[Sample], test: Sequence[Sample], seed: int, keep: Path | None
+    title: str,
+    dataset: Dataset,
+    train: Sequence[Sample],
+    test: Sequence[Sample],
+    seed: int,
+    keep: Path | None,
+    protocol: type[Deployed] = Deployed,
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # As for a folder of just these frames, some of which `train` holds back at first.
@@ -166,7 +172,7 @@ def _trial(
         draft = dense.train(job)
         record_labelled(draft, dataset, train)
         draft.write(path)
-        predict, scorer = Deployed(path, site_geometries(dataset, train)), Scorer(dataset)
+        predict, scorer = protocol(path, site_geometries(dataset, train)), Scorer(dataset)
         scores = scorer.by_location(test, lambda sample: predict(dataset.location(sample), sample.read()))
     summaries = {name: scorer.summarise(name, own) for name, own in scores.items()}
     each = {name: own["miou_in_nonempty"] or 0.0 for name, own in summaries.items()}

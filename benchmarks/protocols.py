@@ -1,4 +1,4 @@
-"""The two settings of the one pipeline under which a model is scored."""
+"""The settings of the one pipeline under which a model is scored."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,6 +11,7 @@ import numpy as np
 from edge.arrays import Mask, SizeWH
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
+from edge.checks.checker import FrameChecker
 from edge.checks.memory import CheckerMemory
 from edge.config.schema import Config
 from edge.errors import UserError
@@ -33,8 +34,12 @@ class Deployed:
         table = {"site": "bench", "model": {"path": str(model.absolute()), **options}, "camera": tables}
         config = Config.model_validate(table, context={"folder": Path("/")})
         self._cameras = dict(zip(sites, config.cameras, strict=True))
-        self._pipeline = Pipeline(config, memory=CheckerMemory(None), models=ModelCache(config, many=many))
+        self._pipeline = Pipeline(config, memory=self._memory(), models=ModelCache(config, many=many))
         self.model = self._pipeline.models.model(config.cameras[0])
+
+    @staticmethod
+    def _memory() -> CheckerMemory:
+        return CheckerMemory(None)
 
     def __call__(self, location: str, data: bytes) -> Mask | None:
         """In-system trash, or None for a rejected frame."""
@@ -43,6 +48,19 @@ class Deployed:
     def many(self, location: str, pictures: Iterable[bytes]) -> Iterator[Mask | None]:
         """As `analyze` takes them."""
         return map(_in_system, self._pipeline.read_many(self._cameras[location], map(_shot, pictures)))
+
+
+class Stills(Deployed):
+    """The same for unrelated pictures, such as a drone's: each is the first that its camera takes."""
+
+    @staticmethod
+    def _memory() -> CheckerMemory:
+        return _Forgetful(None)
+
+
+class _Forgetful(CheckerMemory):
+    def checker(self, camera: str, geometry: Geometry) -> FrameChecker:
+        return FrameChecker(region=geometry.placement)
 
 
 def _shot(data: bytes) -> Shot:

@@ -5,17 +5,20 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy import score_model, score_predictions
+from benchmarks.protocols import Deployed, Stills
 from benchmarks.scoring import PAPER_WH, FrameScore, Scorer, two_class_miou
 from benchmarks.sites import derive_geometry, site_geometries
 from benchmarks.speed.plain_scoring import plain_score
 from edge.arrays import area, iou
+from edge.capture.decode import Frame, encode_jpeg
 from edge.errors import UserError
+from edge.measure.geometry import Geometry
 from edge.measure.layout import downstream_axis, lay_out
 from edge.segment.manifest import Manifest, Training
 from export.kinds.colour import CLASSES
 from export.labels.reader import read_labels
 from export.package import Draft
-from tests.support.site import COLOUR_MODEL, interceptor, png
+from tests.support.site import COLOUR_MODEL, interceptor, png, river_jpeg
 
 
 def frame(iou_in, g, p):
@@ -100,6 +103,14 @@ def test_frames_that_were_learned_from_are_left_out_and_counted(drawn, tmp_path,
         assert (summary["n_frames"], summary["n_learned"]) == (2, 2)
         # The paper's rule takes "up" for downstream at these locations, and the drawn mat lies above the boom.
         assert summary["miou_in"] > 85 if protocol == "deployed" else summary["miou_in"] == 0
+
+
+@pytest.mark.parametrize(("protocol", "measured"), [(Deployed, False), (Stills, True)])
+def test_a_picture_from_another_view_is_measured_only_as_a_still(protocol, measured):
+    predict = protocol(COLOUR_MODEL, {"lake": Geometry()})
+    image = Frame.parse(river_jpeg()).pixels()
+    assert predict("lake", encode_jpeg(image)) is not None
+    assert (predict("lake", encode_jpeg(image[::-1].copy())) is not None) == measured
 
 
 def test_a_rejected_frame_scores_zero(drawn, tmp_path):
