@@ -39,7 +39,7 @@ _EXPORT_FRAMES = 24
 _TRIAL_STEPS = 150
 _TRIAL_FRAMES = 10
 _PLAIN_IOU = 0.75
-"""The trial reaches 0.91 on the stand-in. A whole shallow training reaches about 0.35 on new frames of the lake."""
+"""The trial reaches 0.91 on the stand-in. A whole shallow training reaches about 0.3 on new frames of the lake."""
 
 
 def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, steps: int | None = None) -> Draft:
