@@ -17,8 +17,8 @@ MIRROR = 1.0
 """Water with less fine grain reflects the sky."""
 CALMEST = 0.35
 """The water's own grain is the most in this share of it. The rest may hold ripples and scenery."""
-_MOST_GLITTER = 0.4
-"""Of the water. Real glitter covered up to 0.3."""
+_MOST_GLITTER = 0.55
+"""Of the water. Real glitter covered over 0.4 once."""
 _OTHER_VIEW_SHARE, _OTHER_VIEW_TIMES = 0.8, 1.5
 """A view that is not known may have more scenery in its catchment than most known frames have, by this factor."""
 _FIXED = 0.75
@@ -101,6 +101,9 @@ class UsualRoughness:
         """For each training frame with more than that: its share, and the colours that it is in."""
         beside = [cv2.dilate(frame.fine * (frame.trash < 0.5), AROUND) > _FIXED * self._level for frame in placed]
         self.fixed: Mask = np.all(beside, 0) if placed else np.array(False)
+
+    def allow(self, share: float) -> None:
+        self._share = max(self._share, share)
 
     def beyond(self, fine: Array, water: Array, steps: Array) -> Mask:
         """The roughest cells of a frame, as far as they are more than usual. `steps` are the cells' colours."""

@@ -29,6 +29,10 @@ _LEAST_CONTRAST = 0.25
 """Scaled up any further, a camera's noise would be rough."""
 _FAINT = 0.7
 """Of a mat's usual grain in that light. Composited mats kept 0.74 or more, and had under 0.7 in a bank of fog."""
+_FAINT_UNTRIED = 0.55
+"""Against labelled mats alone, whose outlines are tighter than a model's."""
+_SCENERY_IN_FRAME = 0.2
+"""The share of a whole frame that may be rough, in a view that is not known. Real rails and banks take about 0.15."""
 _LEAST_MAT = 0.05
 """Of the catchment."""
 _NEAR_MAT = np.ones((11, 11), np.uint8)
@@ -90,6 +94,8 @@ class KnownWater:
         self._untried = taught and not later
         self._grain = grain = Grain.of(waters)
         self._usual = UsualRoughness(grain, waters, later_waters, placed, taught=taught)
+        if catchment.all() and not placed:
+            self._usual.allow(_SCENERY_IN_FRAME)
         smooth = [(own.steps, cells & (own.fine <= grain.rough_fine)) for own, cells in (*waters, *later_waters)]
         self._colours = known_colours(smooth, mirror=grain.mirror) if smooth else None
 
@@ -106,7 +112,7 @@ class KnownWater:
         """`mat` is where the last measured frame had trash. There, water needs most proof."""
         water = frame.water * (self._catchment & ~self._usual.fixed)
         mat_contrast = _mat_grain(frame, self._catchment) / self._mat_grain if self._mat_grain else 0
-        veiled = 0 < mat_contrast < _FAINT * seen.contrast
+        veiled = 0 < mat_contrast < (_FAINT_UNTRIED if self._untried else _FAINT) * seen.contrast
         contrast = min(max(min(seen.bank_contrast, mat_contrast) if veiled else seen.bank_contrast, _LEAST_CONTRAST), 1)
         if veiled:  # The rest of the mat is fainter still, and would pass for a cloud's reflection.
             mat = mat | cv2.dilate((frame.trash > 0.9).view(np.uint8), _NEAR_MAT).view(bool)
@@ -123,7 +129,7 @@ class KnownWater:
     def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask) -> Mask:
         grain, water = self._grain, frame.water * self._catchment
         if self._untried and grain.mirror:
-            own = frame.fine[water >= 0.5]
+            own = frame.fine[(water >= 0.5) & ~shine]
             if len(own) and quantile(own, CALMEST) > MIRROR:  # The model has seen only calm water, and this is other.
                 return frame.fine > MIRROR
         fine = in_patches(frame.fine) / contrast
