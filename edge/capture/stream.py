@@ -44,7 +44,8 @@ def first_whole_frame(
                 refresh.restart()
             continue
         # A camera that repeats its headers between slices has each slice arrive as a packet of its own.
-        pieces = [*pieces[-_MAX_SLICES:], bytes(packet)] if packet.is_keyframe else []
+        earlier = pieces[-_MAX_SLICES:] if refresh else []
+        pieces = [*earlier, bytes(packet)] if packet.is_keyframe else []
         frame = _key_frame(stream, pieces) if pieces else None
         if frame:
             return as_ppm(frame)

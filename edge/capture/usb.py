@@ -21,7 +21,8 @@ _USUAL_FIX = "check its address in /dev/v4l/by-id, and its cable"
 
 def grab_usb(device: str) -> bytes:
     try:
-        with av.open(device, format="v4l2", options=_OPTIONS) as container:
+        # As plain `options`, the size asked for would reach the decoder too, in place of the size given.
+        with av.open(device, format="v4l2", container_options=_OPTIONS) as container:
             return first_whole_frame(container, _EXPOSURE_SECONDS)
     except av.FFmpegError as error:
         raise Unreachable(f"{error.strerror}; {_FIXES.get(error.errno, _USUAL_FIX)}") from None
