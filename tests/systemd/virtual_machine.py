@@ -28,7 +28,7 @@ FILES = {
     "listener 1883 127.0.0.1\npassword_file /etc/mosquitto/users\nlistener 1884 127.0.0.1\nallow_anonymous true\n",
     "etc/systemd/system/checks.service": "[Unit]\nAfter=mosquitto.service\n[Service]\n"
     "ExecStart=/bin/bash /root/guest.sh\n"
-    "StandardOutput=tty\nTTYPath=/dev/ttyS0\n[Install]\nWantedBy=multi-user.target\n",
+    "OOMPolicy=continue\nStandardOutput=tty\nTTYPath=/dev/ttyS0\n[Install]\nWantedBy=multi-user.target\n",
     "root/site.toml": 'site = "box"\ndata_dir = "/var/lib/interceptor"\n[model]\npath = "/srv/colour.onnx"\n\n'
     '[mqtt]\nurl = "mqtt://127.0.0.1"\nusername = "box"\npassword_file = "secrets/mqtt"\n\n[[camera]]\n'
     + toml({"name": "north", "source": "/srv/uploads", "every": "10s", "timeout": "10m", "full_at": 0.9, **RIVER}),
