@@ -11,9 +11,8 @@ import numpy as np
 from edge.arrays import Mask, SizeWH
 from edge.capture.decode import Frame
 from edge.capture.shot import Shot
-from edge.checks.checker import FrameChecker
-from edge.checks.memory import CheckerMemory
-from edge.config.schema import Config
+from edge.checks.memory import CheckerMemory, NoMemory
+from edge.config.standalone import standalone_config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.measure.layout import Layout, downstream_axis, lay_out
@@ -30,9 +29,7 @@ class Deployed:
     """What the daemon does, with a camera for each location. `options` are keys of the `[model]` table."""
 
     def __init__(self, model: Path, sites: Mapping[str, Geometry], *, many: bool = False, **options: Any) -> None:
-        tables = [{"name": f"camera{n}", **camera_table(site)} for n, site in enumerate(sites.values())]
-        table = {"site": "bench", "model": {"path": str(model.absolute()), **options}, "camera": tables}
-        config = Config.model_validate(table, context={"folder": Path("/")})
+        config = standalone_config(model, sites.values(), **options)
         self._cameras = dict(zip(sites, config.cameras, strict=True))
         self._pipeline = Pipeline(config, memory=self._memory(), models=ModelCache(config, many=many))
         self.model = self._pipeline.models.model(config.cameras[0])
@@ -55,12 +52,7 @@ class Stills(Deployed):
 
     @staticmethod
     def _memory() -> CheckerMemory:
-        return _Forgetful(None)
-
-
-class _Forgetful(CheckerMemory):
-    def checker(self, camera: str, geometry: Geometry) -> FrameChecker:
-        return FrameChecker(region=geometry.placement)
+        return NoMemory()
 
 
 def _shot(data: bytes) -> Shot:
@@ -95,14 +87,3 @@ class Paper:
 def cut_by_site(model: Model, sites: Mapping[str, Geometry], location: str, data: bytes) -> Mask:
     """The site's own region and barrier rule, without the frame checks."""
     return measure_frame(Frame.parse(data), model, partial(lay_out, sites[location]))[1].in_system
-
-
-def camera_table(site: Geometry) -> dict[str, Any]:
-    return {
-        "source": "/dev/video0",  # Never opened: the benchmark hands over the pictures.
-        "timezone": "UTC",
-        "roi": [list(point) for point in site.roi] if site.roi else "all",
-        "barrier": [list(point) for point in site.barrier] if site.barrier else "none",
-        **({"upstream": site.upstream} if site.upstream else {}),
-        "barrier_rule": site.rule,
-    }

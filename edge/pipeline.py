@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from edge.arrays import Mask, Rgb, SizeWH, size_of
+import numpy as np
+
+from edge.arrays import Mask, Rgb, SizeWH, at_most, size_of
 from edge.capture.decode import CorruptFrame, Frame
 from edge.capture.shot import Shot
 from edge.checks.appearance import Appearance
@@ -20,7 +22,7 @@ from edge.errors import UserError
 from edge.measure.coverage import Measurement, measure
 from edge.measure.ground import level_scale
 from edge.measure.layout import Layout, lay_out
-from edge.measure.overlay import OverlayMasks, draw_overlay
+from edge.measure.overlay import OverlayMasks, with_caption
 from edge.model_cache import ModelCache
 from edge.reading import Reading, Status, format_time
 from edge.segment.model import Model
@@ -30,6 +32,7 @@ from edge.system.parallel import Turn, map_in_order
 log = logging.getLogger(__name__)
 
 _MAX_DETAIL = 300
+_OVERLAY_PX = 1280
 
 
 def measure_frame(frame: Frame, model: Model, layout_on: Callable[[SizeWH], Layout]) -> tuple[Rgb, Measurement]:
@@ -62,13 +65,18 @@ class Outcome:
         drawn = self.measurement or self.doubted
         return OverlayMasks.of(drawn, self.unrecognised).pack(drawn.layout.rect) if drawn else None
 
-    def overlay(self) -> Rgb | None:
-        """The picture with its marks and a caption, if the model has seen it."""
-        drawn = self.measurement or self.doubted
-        if drawn is None or self.image is None:
-            return None
-        caption = f"unfamiliar: {self.reading.unrecognised:.0%} not recognised" if self.doubted else None
-        return draw_overlay(self.image, drawn, self.unrecognised, caption)
+    def overlay(self, size_wh: SizeWH | None = None) -> Rgb:
+        """The picture with its marks, under its coverage or the reason why it was refused."""
+        reading, image = self.reading, None if size_wh else self.image
+        with suppress(CorruptFrame):
+            if image is None and self.frame:
+                image = self.frame.pixels(size_wh or at_most(self.frame.size_wh, _OVERLAY_PX))
+        if image is None:
+            image = np.full((360, 640, 3), 64, np.uint8)
+        if drawn := self.measurement or self.doubted:
+            image = OverlayMasks.of(drawn, self.unrecognised).resized(size_of(image)).draw(image)
+        refusal = f"{reading.status}: {reading.detail}"
+        return with_caption(image, refusal if reading.coverage is None else f"coverage {reading.coverage:.1%}")
 
 
 class Pipeline:
@@ -95,16 +103,8 @@ class Pipeline:
         workers = 1 if self._config.lacking(camera) else self.models.model(camera).workers
         return map_in_order(lambda shot, turn: self.read(camera, shot, turn=turn), shots, workers)
 
-    def read(
-        self,
-        camera: CameraConfig,
-        shot: Shot,
-        level: float | None = None,
-        *,
-        water: bool = False,
-        turn: Turn | None = None,
-    ) -> Outcome:
-        """Never raises: whatever goes wrong becomes a status, with no figures. `level` is the gauge's, in metres."""
+    def read(self, camera: CameraConfig, shot: Shot, *, water: bool = False, turn: Turn | None = None) -> Outcome:
+        """Never raises: whatever goes wrong becomes a status, with no figures."""
         reading = Reading(
             id=shot.id,
             site=self._config.site,
@@ -132,7 +132,7 @@ class Pipeline:
             if trust.problem:
                 refused = _refused(reading, "unfamiliar", trust.problem, frame)
                 return replace(refused, image=image, doubted=measurement, unrecognised=trust.unrecognised)
-            reading = _with_figures(reading, measurement, frame.size_wh, _area_scale(camera, level))
+            reading = _with_figures(reading, measurement, frame.size_wh, _area_scale(camera, shot.level))
             return Outcome(reading, frame, image, measurement, unrecognised=trust.unrecognised)
         except CorruptFrame as error:
             return _refused(reading, "corrupt", str(error))

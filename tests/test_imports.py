@@ -8,9 +8,9 @@ from tests.support.site import ROOT
 
 HEAVY = {"torch", "ultralytics", "transformers", "timm", "sklearn", "onnx"}
 ORDER = {
-    "edge": "errors arrays reading system segment measure config capture checks model_cache pipeline assess store "
-    "publish setup web fleet daemon simulate cli __main__",
-    "export": "labels graphs package appearance verify kinds train cli",
+    "edge": "errors arrays reading system segment measure config capture checks model_cache pipeline api "
+    "__init__ assess store publish setup web fleet daemon simulate cli __main__",
+    "export": "__init__ labels graphs package appearance verify kinds train cli",
 }
 
 
@@ -38,7 +38,7 @@ def test_imports_run_only_from_benchmarks_to_export_to_edge():
 
 @pytest.mark.parametrize("package", ORDER)
 def test_each_folder_imports_only_from_those_before_it(package):
-    order = ["__init__", *ORDER[package].split()]
+    order = ORDER[package].split()
     parts = {path.relative_to(ROOT / package).parts[0].removesuffix(".py") for path in (ROOT / package).rglob("*.py")}
     assert parts == set(order), "give each folder its place in ORDER"
     backwards = [

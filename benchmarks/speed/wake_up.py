@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import tomlkit
 
-from benchmarks.protocols import camera_table
 from benchmarks.speed.memory import peak_mb
 from benchmarks.tables import markdown
 from edge.errors import UserError
@@ -64,7 +63,7 @@ def race_wake_ups(checkpoint: Path, models: Sequence[Path], site: Geometry, pict
                 "data_dir": f"data{len(commands)}",
                 "model": {"path": str(model.absolute())},
                 "mqtt": {"url": f"mqtt://{LOOPBACK}:{port}", "protocol": "3.1.1"},
-                "camera": [{**camera_table(site), "name": "camera", "source": source}],
+                "camera": [{**site.as_keys(), "name": "camera", "timezone": "UTC", "source": source}],
             }
             (path := folder / f"{len(commands)}.toml").write_text(tomlkit.dumps(config))
             commands[f"{model.name}, {kind}"] = ["-m", "edge", "run", "--once", "-c", str(path)]

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from benchmarks.protocols import camera_table
 from edge.capture.shot import Shot
 from edge.checks.checker import FrameChecker
 from edge.checks.memory import CheckerMemory
 from edge.checks.view import View
-from edge.config.schema import CameraConfig, Config
+from edge.config.schema import CameraConfig
+from edge.config.standalone import standalone_config
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 from edge.model_cache import ModelCache
@@ -24,9 +24,7 @@ Knowledge = Literal["file and history", "file alone", "history alone"]
 
 class Camera:
     def __init__(self, model: Path, geometry: Geometry, knowledge: Knowledge = "file and history") -> None:
-        cameras = [{"name": "camera", **camera_table(geometry)}]
-        table = {"site": "bench", "model": {"path": str(model.absolute()), "threads": 1}, "camera": cameras}
-        config = Config.model_validate(table, context={"folder": Path("/")})
+        config = standalone_config(model, [geometry], threads=1)
         models = _WithoutStatistics(config) if knowledge == "history alone" else ModelCache(config)
         self.knowledge = knowledge
         self._camera = config.cameras[0]

@@ -1,7 +1,6 @@
 """The one decoder, for live frames, uploads and labelled pictures alike. It refuses whatever is damaged."""
 
 import io
-import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,9 @@ from edge.arrays import Rgb, SizeWH, size_of
 from edge.capture import jpeg_layout
 from edge.capture.jpeg_repair import repair_jpeg
 from edge.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_SCANS, MIN_IMAGE_SIDE
+from edge.capture.ppm import from_ppm
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
-_PPM = re.compile(rb"P6 (\d+) (\d+) 255\n")
 _ROOM_TO_RESIZE = 1.25
 _TOO_MANY_PIXELS = f"the picture is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
 
@@ -122,6 +121,10 @@ def encode_jpeg(image: Rgb, quality: int = 88) -> bytes:
     return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, colorsubsampling="420"))
 
 
+def encode_png(image: Rgb) -> bytes:
+    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
 def _open(data: bytes) -> Image.Image:
     formats = ["JPEG"] if data.startswith(jpeg_layout.SIGNATURE) else ["PNG", "PPM", "BMP", "WEBP", "TIFF"]
     return Image.open(io.BytesIO(data), formats=formats)
@@ -139,9 +142,8 @@ def _decode_jpeg(data: bytes, size_wh: SizeWH, shrink: int) -> Rgb:
 
 
 def _decode_other(data: bytes) -> Rgb:
-    if header := _PPM.match(data):  # As streams and videos hand their frames over: plain pixels.
-        width, height = map(int, header.groups())
-        return np.frombuffer(data, np.uint8, height * width * 3, header.end()).reshape(height, width, 3).copy()
+    if (pixels := from_ppm(data)) is not None:
+        return pixels
     with _open(data) as image:
         image.verify()  # Checks a PNG's checksums, which loading does not.
     with _open(data) as image:

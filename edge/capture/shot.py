@@ -28,6 +28,8 @@ class Shot:
     """A frame of a recording, which may well look like the one before."""
     may_grow: bool = False
     """An upload that, if it does not decode, may only have stalled."""
+    level: float | None = None
+    """What the camera's gauge read at the time, in metres."""
 
     @classmethod
     def live(cls, moment: Moment, data: bytes = b"", failure: str | None = None) -> Shot:

@@ -13,6 +13,7 @@ from av.video import VideoFrame, VideoStream
 from av.video.codeccontext import VideoCodecContext
 
 from edge.capture.limits import MAX_IMAGE_PIXELS, Unreachable
+from edge.capture.ppm import as_ppm
 from edge.capture.refresh import RefreshDecoder
 
 _STRICT = {"err_detect": "explode", "max_pixels": str(MAX_IMAGE_PIXELS)}
@@ -48,11 +49,11 @@ def first_whole_frame(
         pieces = [*earlier, bytes(packet)] if packet.is_keyframe else []
         frame = _key_frame(stream, pieces) if pieces else None
         if frame:
-            return as_ppm(frame)
+            return frame_bytes(frame)
         if refresh:
             frame = refresh.add(bytes(packet)) if packet.size else refresh.catch_up()
             if frame and not _lacks_a_slice(frame):
-                return as_ppm(frame)
+                return frame_bytes(frame)
     raise Unreachable("the stream ended before a whole frame")
 
 
@@ -100,6 +101,5 @@ def video_stream(container: InputContainer) -> VideoStream:
     return stream
 
 
-def as_ppm(frame: VideoFrame) -> bytes:
-    pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-    return b"".join([b"P6 %d %d 255\n" % (pixels.shape[1], pixels.shape[0]), np.ascontiguousarray(pixels).data])
+def frame_bytes(frame: VideoFrame) -> bytes:
+    return as_ppm(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.video import VideoFrame, VideoStream
 
 from edge.capture.limits import Unreachable
-from edge.capture.stream import as_ppm, video_stream
+from edge.capture.stream import frame_bytes, video_stream
 
 _MAX_PACKETS = 1000
 _ROUNDING = 1e-6
@@ -32,7 +32,7 @@ def video_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
             for seconds, frame in _decoded(container, stream, is_due):
                 if is_due(seconds):
                     due = (int((seconds + _ROUNDING) / every) + 1) * every if every else 0
-                    yield seconds, as_ppm(frame) if frame else b""
+                    yield seconds, frame_bytes(frame) if frame else b""
     except av.FFmpegError as error:
         raise Unreachable(str(error.strerror)) from None
 

@@ -63,6 +63,16 @@ class CheckerMemory:
                     path.unlink()
 
 
+class NoMemory(CheckerMemory):
+    """For unrelated pictures, such as a drone's. Each is judged as the first that its camera takes."""
+
+    def __init__(self) -> None:
+        super().__init__(None)
+
+    def checker(self, camera: str, geometry: Geometry) -> FrameChecker:
+        return FrameChecker(region=geometry.placement)
+
+
 def accept_view(data_dir: Path, camera: str, geometry: Geometry, thumbnail: Thumbnail) -> None:
     """Leave a new anchor for the daemon to take up once it has this region, so that the two never write one file."""
     folder = data_dir / "views" / camera

@@ -4,7 +4,7 @@ import logging
 import threading
 from pathlib import Path
 
-from edge.config.schema import VIEW_KEYS, CameraConfig, Config, load_config
+from edge.config.schema import Config, load_config
 from edge.errors import UserError
 from edge.system.files import signature
 
@@ -33,12 +33,6 @@ class WatchedConfig:
                     self.warning = f"keeping the old config, because of {error}"
                     log.warning(self.warning)
                 else:
-                    cameras = tuple(_with_saved_view(own, saved.get(own.name, own)) for own in self._config.cameras)
+                    cameras = tuple(own.with_view_of(saved.get(own.name, own)) for own in self._config.cameras)
                     self._config = self._config.model_copy(update={"cameras": cameras})
             return self._config
-
-
-def _with_saved_view(camera: CameraConfig, saved: CameraConfig) -> CameraConfig:
-    return CameraConfig.model_construct(
-        **{key: getattr(saved if key in VIEW_KEYS else camera, key) for key in CameraConfig.model_fields}
-    )

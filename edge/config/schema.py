@@ -93,7 +93,7 @@ def _points_or(word: str, least: int) -> PlainValidator:
     def validate(value: object) -> Points | str:
         if value == word:
             return word
-        if not isinstance(value, list) or not least <= len(value) <= 500:
+        if not isinstance(value, list | tuple) or not least <= len(value) <= 500:
             raise ValueError(f'write a list of {least} to 500 [x, y] points, or "{word}"')
         return tuple(map(_point, value))
 
@@ -300,6 +300,11 @@ class CameraConfig(Login):
         if isinstance(self.source, Address) or self.source.exists():
             return str(self.source)
         return "the USB camera" if self.is_usb else "the drop folder"
+
+    def with_view_of(self, other: CameraConfig) -> CameraConfig:
+        """This camera, with the other's VIEW_KEYS."""
+        keys = {key: getattr(other if key in VIEW_KEYS else self, key) for key in CameraConfig.model_fields}
+        return CameraConfig.model_construct(**keys)
 
     @cached_property
     def geometry(self) -> Geometry | None:

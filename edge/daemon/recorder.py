@@ -72,7 +72,7 @@ class Recorder:
         return True
 
     def _measure(self, camera: CameraConfig, shot: Shot) -> Outcome:
-        return self._pipeline.read(camera, shot, self._level(camera, shot))
+        return self._pipeline.read(camera, replace(shot, level=self._level(camera, shot)))
 
     def _skip(self, camera: CameraConfig, shot: Shot) -> Outcome:
         failure = f"the process died {MOST_DEATHS} times while it read this picture, so it is skipped"

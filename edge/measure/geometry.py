@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -41,6 +41,13 @@ class Geometry:
             raise ValueError("the catchment has next to no area; check roi, barrier and upstream")
         if self.plane and self.plane.reaches_horizon(shapely.get_coordinates(self.catchment)):
             raise ValueError("by ground_points the catchment reaches the horizon; end roi on nearer water")
+
+    def as_keys(self) -> dict[str, Any]:
+        """The keys of a `[[camera]]` table that give this geometry."""
+        ground = [{"image": image, "metres": metres} for image, metres in self.ground or ()]
+        keys: dict[str, Any] = {"roi": self.roi or "all", "barrier": self.barrier or "none", "upstream": self.upstream}
+        keys |= {"barrier_rule": self.rule, "barrier_reach": self.reach, "ground_points": ground or None}
+        return {key: value for key, value in keys.items() if value is not None}
 
     @cached_property
     def digest(self) -> str:

@@ -1,6 +1,7 @@
 """A picture of what was measured, for a person to check."""
 
 import struct
+import textwrap
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -51,7 +52,10 @@ class OverlayMasks(NamedTuple):
         packed = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8)
         bits = packed.reshape(-1, rect.size_wh[1], -(-rect.size_wh[0] // 8))  # Older readings lack the last mask.
         masks[: len(bits), rect.slices[0], rect.slices[1]] = np.unpackbits(bits, axis=2, count=rect.size_wh[0])
-        return cls(*(resize_mask(mask, size_wh) for mask in masks))
+        return cls(*masks).resized(size_wh)
+
+    def resized(self, size_wh: SizeWH) -> OverlayMasks:
+        return OverlayMasks(*(resize_mask(mask, size_wh) for mask in self))
 
     def draw(self, image: Rgb) -> Rgb:
         boom, trash = self.boom & self.region, self.trash & self.region
@@ -72,13 +76,14 @@ def tint(image: Rgb, layers: Iterable[tuple[Mask | None, Colour]]) -> Rgb:
     return cv2.addWeighted(image, 0.5, painted, 0.5, 0)
 
 
-def draw_overlay(
-    image: Rgb, measurement: Measurement, unrecognised: Mask | None = None, caption: str | None = None
-) -> Rgb:
-    picture = OverlayMasks.of(measurement, unrecognised).draw(image)
-    text = caption or f"coverage {measurement.coverage:.1%}"
+def with_caption(image: Rgb, text: str) -> Rgb:
+    """Written across the top, on as many lines as it takes."""
+    picture = image.copy()
     size = max(max(image.shape[:2]) / 1280, 0.4)
-    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
-    picture[: height + below + 12, : width + 12] = 0
-    cv2.putText(picture, text, (6, height + 6), cv2.FONT_HERSHEY_SIMPLEX, size, _REGION, 1, cv2.LINE_AA)
+    (em, height), below = cv2.getTextSize("n", cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    for number, line in enumerate(textwrap.wrap(text, max(image.shape[1] // em, 1))):
+        top = number * (height + below + 12)
+        (width, _), _ = cv2.getTextSize(line, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+        picture[top : top + height + below + 12, : width + 12] = 0
+        cv2.putText(picture, line, (6, top + height + 6), cv2.FONT_HERSHEY_SIMPLEX, size, _REGION, 1, cv2.LINE_AA)
     return picture

@@ -158,8 +158,8 @@ def _picture(outcome: Outcome, path: Path) -> Iterator[Finding]:
     if reading.status not in ("ok", "unconfigured", "unfamiliar"):
         yield Finding("warn" if reading.status == "dark" else "FAIL", "camera", f"{reading.status}: {reading.detail}")
     picture, legend = outcome.jpeg(), "as the camera gave it"
-    if (overlay := outcome.overlay()) is not None:
-        picture, legend = encode_jpeg(overlay), LEGEND
+    if measurement or outcome.doubted:
+        picture, legend = encode_jpeg(outcome.overlay()), LEGEND
     if measurement:
         yield Finding("ok", "camera", f"{reading.width}x{reading.height}, coverage {measurement.coverage:.1%}")
         if reading.barrier_visible is not None and reading.barrier_visible < _LEAST_BOOM:
