@@ -16,6 +16,8 @@ Kind = Literal["full", "full_soon", "surge", "possible_breach", "emptied", "blin
 _FIRST_TIME, _LAST_TIME = datetime(1969, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
+IMPORTED = "import"
+"""The `box` of a reading that came from an archive."""
 
 
 def format_time(epoch: float) -> str:
@@ -81,6 +83,8 @@ class Reading:
     """An upload's path inside its drop folder, or the path given to `analyze`."""
     unrecognised: Share | None = None
     """The share of the catchment that was not recognised. An `unfamiliar` reading may have it too."""
+    remeasured_at: Time | None = None
+    """When its figures were last replaced. Of two versions of one `id`, the later counts."""
 
     def to_json(self) -> str:
         return to_json(vars(self))
@@ -103,6 +107,19 @@ class Event:
     """Counted as for readings, but apart from them. Null for events that the first release stored."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Amendment:
+    """An addition to a camera's past, or a correction of it. It is never news."""
+
+    site: Name
+    camera: Name
+    box: Label
+    seq: Count
+    """Counts amendments, apart from readings and events."""
+    reading: Reading | None = None
+    """One that was imported, or that has new figures."""
+
+
 @dataclass(frozen=True)
 class Counted:
     """How far one `box` counted a camera's readings and events."""
@@ -114,6 +131,11 @@ class Counted:
 
 
 FIELDS = tuple(field.name for field in fields(Reading))
+FIGURES = (
+    "status", "detail", "coverage", "in_system_px", "out_system_px", "width", "height", "in_system_m2",
+    "barrier_visible", "unrecognised", "model", "variant", "geometry", "device",
+)  # fmt: skip
+"""The fields that come of measuring, which `remeasure` replaces."""
 EVENT_FIELDS = tuple(field.name for field in fields(Event))
 
 

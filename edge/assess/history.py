@@ -45,4 +45,5 @@ class History:
     box: str | None = None
     seq: int = 0
     event_seq: int = 0
-    """How far the box has counted this camera's readings and events."""
+    amendment_seq: int = 0
+    """How far the box has counted this camera's readings, events and amendments."""

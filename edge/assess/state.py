@@ -24,6 +24,7 @@ class State:
     box: Label | None = None
     seq: Count | None = None
     event_seq: Count | None = None
+    amendment_seq: Count | None = None
     status: Annotated[Status, OR_NEWER] | None = None
     detail: Prose | None = None
     status_at: Time | None = None
@@ -63,6 +64,7 @@ def state_of(history: History, site: str, camera: CameraConfig, now: Moment) -> 
         box=history.box,
         seq=history.seq,
         event_seq=history.event_seq,
+        amendment_seq=history.amendment_seq,
         status=newest.status if newest else None,
         detail=newest.detail if newest else None,
         status_at=newest.captured_at if newest else None,

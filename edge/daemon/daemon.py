@@ -172,7 +172,7 @@ class Daemon:
             if next(ticks) % _TICKS_TO_A_CHORE == 0:
                 self._do_chores()
             with suppress(StoreError):
-                self._reviewer.keep_up()
+                self._reviewer.keep_up(amended=self._store.was_amended())
 
     def _do_chores(self) -> None:
         chores = self._store.prune, self._recorder.store_held, self._store.keep_clock, self._reviewer.date_readings

@@ -60,7 +60,7 @@ class Recorder:
             outcome = self._skip(camera, shot) if deaths >= MOST_DEATHS else self._measure(camera, shot)
             if outcome.reading.status == "corrupt" and shot.may_grow:
                 return False
-            extras = Extras(shot.timing, shot.moment, outcome.marks(), outcome.jpeg())
+            extras = Extras(shot.timing, shot.moment, outcome.marks(), outcome.jpeg(), camera.geometry)
         try:
             self._store_held()
             self._add(outcome.reading, extras, upload)

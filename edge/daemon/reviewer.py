@@ -66,14 +66,16 @@ class Reviewer:
             if assessment.changes:
                 self._announce(name)
 
-    def keep_up(self) -> None:
-        """Cheap when nothing has changed. Raises StoreError."""
+    def keep_up(self, *, amended: bool = False) -> None:
+        """Cheap when nothing has changed. `amended` says that another process has written. Raises StoreError."""
         with self._lock:
+            if amended:
+                self._last.clear()
             now = self._store.clock.now()
             outdated = [
                 camera.name
                 for camera in self._watched.current().cameras
-                if camera.name not in self._last or self._last[camera.name].is_outdated(camera, now)
+                if not (last := self._last.get(camera.name)) or last.is_outdated(camera, now)
             ]
             for name in outdated:
                 try:

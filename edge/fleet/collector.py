@@ -36,7 +36,7 @@ class Collector:
         self._lone_id = f"interceptor-collect-{name}"
         self._client_id = "-".join(filter(None, [mqtt.client_id or self._lone_id, worker]))
         every = Topics(self._prefix, "+")
-        self._queued_topics = [every.of_camera("+", leaf) for leaf in ("reading", "event", "past_event")]
+        self._queued_topics = [every.of_camera("+", leaf) for leaf in ("reading", "event", "past_event", "amendment")]
         self._shared_topics = [f"$share/{name}/{topic}" for topic in self._queued_topics]
         self._is_worker = worker is not None
         self._requests: deque[gaps.Request] = deque()

@@ -1,7 +1,7 @@
 """Opening the collector's database, and writing to either kind alike."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, exc, inspect, make_url, select
@@ -38,11 +38,25 @@ def insert_new(db: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> 
 
 def put(db: Connection, table: Table, rows: Sequence[dict[str, Any]], *, if_changed: str | None = None) -> None:
     """With `if_changed`, a row is replaced only if that column differs."""
+    _replace(db, table, rows, lambda new: table.c[if_changed] != new[if_changed] if if_changed else None)
+
+
+def put_if_later(db: Connection, table: Table, rows: Iterable[dict[str, Any]], version: str) -> None:
+    """A row is replaced only by one with a later `version`. Null is the earliest."""
+    keys = table.primary_key.columns.keys()
+    in_order = sorted(rows, key=lambda row: row[version] or "")
+    latest = {tuple(row[key] for key in keys): row for row in in_order}
+    _replace(
+        db, table, list(latest.values()), lambda new: table.c[version].is_(None) | (table.c[version] < new[version])
+    )
+
+
+def _replace(db: Connection, table: Table, rows: Sequence[dict[str, Any]], where: Callable[[Any], Any]) -> None:
     if rows:
         insert = _insert(db, table)
         values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        where = table.c[if_changed] != insert.excluded[if_changed] if if_changed else None
-        db.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values, where=where), rows)
+        keys = list(table.primary_key)
+        db.execute(insert.on_conflict_do_update(index_elements=keys, set_=values, where=where(insert.excluded)), rows)
 
 
 def _insert(db: Connection, table: Table) -> Any:

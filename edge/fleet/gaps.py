@@ -10,8 +10,12 @@ from edge.fleet import schema
 from edge.fleet.database import put
 from edge.fleet.stream import Stream
 
-Counts = Literal["reading", "event"]
-_TABLES: dict[Counts, Table] = {"reading": schema.streams, "event": schema.event_streams}
+Counts = Literal["reading", "event", "amendment"]
+_TABLES: dict[Counts, Table] = {
+    "reading": schema.streams,
+    "event": schema.event_streams,
+    "amendment": schema.amendment_streams,
+}
 _ASKED_AT_ONCE = 100
 
 

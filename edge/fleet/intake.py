@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, exc, select, tuple_
 
 from edge.errors import explain
 from edge.fleet import gaps, schema
-from edge.fleet.database import insert_new, put, reason_for
+from edge.fleet.database import insert_new, put, put_if_later, reason_for
 from edge.fleet.gaps import Key, Progress
 from edge.publish.connection import Incoming
 from edge.publish.payloads import parse
@@ -20,11 +20,11 @@ from edge.reading import NAME, format_time, parse_time, to_json
 
 log = logging.getLogger(__name__)
 
-_TOPIC = re.compile(rf"({NAME})/(?:({NAME})/(reading|(?:past_)?event|state|picture)|(status|health|ended))")
+_TOPIC = re.compile(rf"({NAME})/(?:({NAME})/(reading|(?:past_)?event|amendment|state|picture)|(status|health|ended))")
 _KEPT_BYTES = 16_384
 _UNKNOWN_WORD = "Input should be"
 
-_RECORDS = ("reading", "event")
+_RECORDS = ("reading", "event", "amendment")
 """Every other message is retained, and only its last matters."""
 
 
@@ -70,6 +70,7 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
             reason = explain(error) if isinstance(error, ValidationError) else str(error)
             refused.append(_refusal(incoming, reason, now))
     new = insert_new(db, schema.readings, [vars(message.record) for message in sound if message.leaf == "reading"])
+    _amend(db, sound)
     insert_new(db, schema.events, [vars(message.record) for message in sound if message.leaf == "event"])
     _keep_latest(db, [message for message in sound if message.leaf not in _RECORDS], now)
     _set_aside(db, refused)
@@ -77,18 +78,30 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
     gaps.ask_now(db, {message.site for message in sound if message.record == "online" and not message.retained}, now)
 
 
+def _amend(db: Connection, messages: Sequence[_Message]) -> None:
+    """New figures may also come on `reading`, when one is sent again."""
+    amendments = [message.record for message in messages if message.leaf == "amendment"]
+    readings = [amendment.reading for amendment in amendments if amendment.reading]
+    insert_new(db, schema.readings, [vars(reading) for reading in readings if not reading.remeasured_at])
+    readings += [message.record for message in messages if message.leaf == "reading"]
+    put_if_later(db, schema.readings, [vars(own) for own in readings if own.remeasured_at], "remeasured_at")
+
+
 def _count(db: Connection, messages: Iterable[_Message], new: Collection[tuple[str, str]], now: float) -> None:
     """`new` has the `id` and site of each reading that is no repeat."""
-    heard: dict[gaps.Counts, list[Progress]] = {"reading": [], "event": []}
+    heard: dict[gaps.Counts, list[Progress]] = {"reading": [], "event": [], "amendment": []}
     for site, camera, leaf, record, *_ in messages:
         if leaf == "reading":
             dated = parse_time(record.captured_at) if record.time_sure and (record.id, site) in new else None
             heard["reading"].append(Progress(Key(site, camera, record.box), record.seq, True, dated))
-        elif leaf == "event" and record.box and record.seq:
-            heard["event"].append(Progress(Key(site, camera, record.box), record.seq, True))
+        elif leaf in ("event", "amendment") and record.box and record.seq:
+            heard["event" if leaf == "event" else "amendment"].append(
+                Progress(Key(site, camera, record.box), record.seq, True)
+            )
         elif leaf in ("state", "ended") and record:
             for count in record.counts if leaf == "ended" else [record]:
-                for of, seq in zip(heard, (count.seq, count.event_seq), strict=True):
+                reached = count.seq, count.event_seq, getattr(count, "amendment_seq", None)
+                for of, seq in zip(heard, reached, strict=True):
                     if count.box and seq:
                         heard[of].append(Progress(Key(site, count.camera, count.box), seq, False))
     for of, progress in heard.items():
@@ -134,11 +147,12 @@ def _check(prefix: str, incoming: Incoming) -> _Message:
             raise ValueError("it is not a JPEG")
         return _Message(site, camera, leaf, None, payload, incoming.retained)
     record = parse(leaf, payload)
-    if (getattr(record, "site", site), getattr(record, "camera", camera)) != (site, camera):
+    reading = record if leaf == "reading" else getattr(record, "reading", None)
+    if any((getattr(own, "site", site), getattr(own, "camera", camera)) != (site, camera) for own in (record, reading)):
         raise ValueError("its site or camera is not its topic's")
-    if leaf == "reading" and not (record.seq and record.box):
+    if reading and not (reading.seq and reading.box):
         raise ValueError("it has no seq or box")
-    if leaf == "reading" and (record.status == "ok") != (record.coverage is not None):
+    if reading and (reading.status == "ok") != (reading.coverage is not None):
         raise ValueError("only an ok reading has a coverage, and each of those has one")
     tidied = to_json(vars(record)).encode() if leaf in ("state", "health") else payload
     return _Message(site, camera, leaf, record, tidied, incoming.retained)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from edge.fleet.schema import VERSION, collector
+from edge.fleet.schema import VERSION, Time, collector
 
 if TYPE_CHECKING:
     from alembic.operations import Operations
@@ -25,6 +25,7 @@ def migrate(db: sa.Connection) -> None:
 
 def _to_version_2(operations: Operations) -> None:
     operations.add_column("readings", sa.Column("unrecognised", sa.Double))
+    operations.add_column("readings", sa.Column("remeasured_at", Time))
     operations.add_column("events", sa.Column("box", sa.Text))
     operations.add_column("events", sa.Column("seq", sa.BigInteger))
     operations.add_column("latest", sa.Column("replayed", sa.Boolean, nullable=False, server_default=sa.false()))

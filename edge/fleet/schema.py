@@ -40,7 +40,7 @@ def _like(table: Table, names: tuple[str, ...]) -> list[Column[Any]]:
     return [
         Column(
             name,
-            Time if name in ("at", "captured_at") else wide[table.c[name].type.python_type],
+            Time if name in ("at", "captured_at", "remeasured_at") else wide[table.c[name].type.python_type],
             nullable=table.c[name].nullable,
             primary_key=name in ("id", "site"),
         )
@@ -95,6 +95,7 @@ def _streams(name: str) -> Table:
 
 streams = _streams("streams")
 event_streams = _streams("event_streams")
+amendment_streams = _streams("amendment_streams")
 
 sessions = Table(
     "sessions", metadata, Column("client_id", Text, primary_key=True), Column("used_at", Double, nullable=False)

@@ -38,7 +38,7 @@ class Inbox:
                 request, camera = parse("resend", message.payload), message.topic.split("/")[-2]
                 with self._store.transaction() as db:
                     queue = outbox.Queue(
-                        self._topics.site, camera, "reading" if request.of == "reading" else "past_event"
+                        self._topics.site, camera, "past_event" if request.of == "event" else request.of
                     )
                     outbox.resend(db, queue, request.box or self._store.box, request.first, request.last)
         except ValidationError:

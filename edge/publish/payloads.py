@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter
 
 from edge.assess.reports import Presence
 from edge.assess.state import State
-from edge.reading import OR_NEWER, Count, Counted, Event, Label, Name, Number, Prose, Reading, Time
+from edge.reading import OR_NEWER, Amendment, Count, Counted, Event, Label, Name, Number, Prose, Reading, Time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Resend:
     first: Annotated[int, Field(alias="from", ge=0, lt=2**63)]
     last: Annotated[int, Field(alias="to", ge=0, lt=2**63)]
     box: Label | None = None
-    of: Literal["reading", "event"] = "reading"
+    of: Literal["reading", "event", "amendment"] = "reading"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +53,7 @@ class Level:
 PAYLOADS: dict[str, Any] = {
     "reading": Reading,
     "event": Event,
+    "amendment": Amendment,
     "state": State,
     "health": Health,
     "ended": Ended,
@@ -76,7 +77,7 @@ def parse(name: str, payload: bytes) -> Any:
 
 def json_schema(name: str) -> dict[str, Any]:
     schema = _adapter(name).json_schema()
-    if name in ("reading", "event", "state", "health", "ended"):  # A box sends every key, even if null.
+    if name in ("reading", "event", "amendment", "state", "health", "ended"):  # A box sends every key, even if null.
         schema["required"] = list(schema["properties"])
         for entry in schema["properties"].values():
             entry.pop("default", None)

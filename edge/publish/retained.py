@@ -84,7 +84,7 @@ class RetainedMessages:
 
     def _offer_state(self, state: State) -> None:
         news = replace(state, assessed_at=None, valid_until=None, coverage_age=None, next_expected_at=None)
-        if (state.status or state.alarms) and news != self._states.get(state.camera):
+        if (state.status or state.alarms or state.amendment_seq) and news != self._states.get(state.camera):
             self._states[state.camera] = news
             self._delivery.offer(self._topics.of_camera(state.camera, "state"), to_json(vars(state)))
 

@@ -11,7 +11,7 @@ from edge.assess.alarms import Alarms
 from edge.assess.history import History, Memory, Received
 from edge.reading import parse_time
 from edge.store import history
-from edge.store.schema import cameras, readings
+from edge.store.schema import TO_JUDGE, cameras, readings
 from edge.system.clock import Timing
 
 _IS_CAMERA = (cameras.c.site == bindparam("site")) & (cameras.c.name == bindparam("camera"))
@@ -22,7 +22,7 @@ _ROWS = """
     SELECT round((julianday(captured_at) - 2440587.5) * 86400, 3), id, n, arrived_at, time_sure,
         status, model || geometry, coverage, in_system_px, out_system_px, barrier_visible
     FROM readings"""
-_SURE = "SELECT n FROM readings WHERE site = :site AND camera = :camera AND time_sure"
+_SURE = f"SELECT n FROM readings INDEXED BY readings_to_judge WHERE site = :site AND camera = :camera AND {TO_JUDGE}"
 # The last 24 readings, then the last of each ten minutes, so that a camera read every second costs no more.
 _TIMED = f"""
     WITH RECURSIVE walk(n, count) AS (
@@ -40,8 +40,8 @@ _UNTIMED = f"{_ROWS} WHERE camera = :camera AND box = :box AND seq <= :seq AND +
 
 
 def load_history(db: Connection, site: str, camera: str) -> History:
-    *pointers, memory, seq, event_seq = get(
-        db, site, camera, "latest", "latest_good", "last_upload", "memory", "seq", "event_seq"
+    *pointers, memory, seq, event_seq, amendment_seq = get(
+        db, site, camera, "latest", "latest_good", "last_upload", "memory", "seq", "event_seq", "amendment_seq"
     )
     found = {row: received(db, row) for row in set(pointers)}
     newest, newest_good, last_upload = (found[row] for row in pointers)
@@ -49,7 +49,7 @@ def load_history(db: Connection, site: str, camera: str) -> History:
     if newest:
         names = {**vars(newest.reading), "n": pointers[0]}
         rows = db.connection.cursor().execute(_TIMED if newest.reading.time_sure else _UNTIMED, names).fetchall()
-    counts = history.box(db), seq or 0, event_seq or 0
+    counts = history.box(db), seq or 0, event_seq or 0, amendment_seq or 0
     return History(rows[::-1], newest, newest_good, last_upload, _as_memory(memory), *counts)
 
 

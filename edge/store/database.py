@@ -17,10 +17,10 @@ _RECALL = select(facts.c.value).where(facts.c.key == bindparam("key"))
 _REMEMBER = facts.insert().prefix_with("OR REPLACE")
 
 
-def connect(path: Path | None, *, read_only: bool = False) -> Engine:
+def connect(path: Path | None, *, read_only: bool = False, patience: float = 2) -> Engine:
     """An engine of one connection, which its user must not share between threads without a lock.
 
-    With no path, the database is in memory.
+    With no path, the database is in memory. `patience` is how many seconds it waits for another writer.
     """
 
     def open_file() -> sqlite3.Connection:
@@ -28,7 +28,7 @@ def connect(path: Path | None, *, read_only: bool = False) -> Engine:
             return sqlite3.connect(":memory:", isolation_level=None)
         uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
         # The driver's own transactions leave CREATE TABLE out, so we begin them ourselves.
-        raw = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=2)
+        raw = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=patience)
         try:
             _refuse_newer(raw, path)
             if not read_only:
@@ -41,7 +41,9 @@ def connect(path: Path | None, *, read_only: bool = False) -> Engine:
         return raw
 
     engine = create_engine("sqlite://", creator=open_file, poolclass=StaticPool)
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    # A writer takes its lock first: one that had read before another's commit could not wait for it.
+    begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
     return engine
 
 

@@ -1,15 +1,19 @@
 """Questions about stored readings."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
+from edge.measure.geometry import Geometry
 from edge.reading import FIELDS, Reading
 from edge.store.database import recall
-from edge.store.schema import cameras, pictures, readings
+from edge.store.schema import cameras, geometries, pictures, readings
 
 COLUMNS = [readings.c[name] for name in FIELDS]
+INSERT = readings.insert()
+_NOTE_GEOMETRY = geometries.insert().prefix_with("OR IGNORE")
 _BY_ID = select(readings.c.n).where(readings.c.id == bindparam("id"))
 
 
@@ -24,12 +28,18 @@ def each_reading(db: Connection) -> Iterator[Reading]:
 
 def each_row(db: Connection, since: str | None = None, camera: str | None = None) -> Iterable[Any]:
     """COLUMNS, oldest first, in constant memory."""
-    query = select(*COLUMNS).order_by(readings.c.captured_at, readings.c.n)
-    if since:
-        query = query.where(readings.c.captured_at >= since)
-    if camera:
-        query = query.where(readings.c.camera == camera)
+    query = select(*COLUMNS).where(*narrowed(since, camera)).order_by(readings.c.captured_at, readings.c.n)
     return db.execute(query).yield_per(1000)
+
+
+def narrowed(since: str | None, camera: str | None) -> list[ColumnElement[bool]]:
+    return [*([readings.c.captured_at >= since] if since else []), *([readings.c.camera == camera] if camera else [])]
+
+
+def note_geometry(db: Connection, geometry: Geometry | None) -> None:
+    """So that a picture can be measured again in the region of its own time."""
+    if geometry:
+        db.execute(_NOTE_GEOMETRY, {"digest": geometry.digest, "config_keys": json.dumps(geometry.as_keys())})
 
 
 def latest(db: Connection, site: str, camera: str) -> Reading | None:

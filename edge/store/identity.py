@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, func, literal, select
 
-from edge.reading import Counted
+from edge.reading import IMPORTED, Counted
 from edge.store.database import DATABASE, recall, remember
 from edge.store.history import box
 from edge.store.schema import cameras, events, readings
@@ -64,7 +64,7 @@ def _continues(inode: int, hardware: list[str], db: Connection, data_dir: Path) 
 def _note_earlier_boxes(db: Connection, present: str) -> None:
     """It reads a whole index, so it is done once and remembered."""
     last = select(readings.c.camera, readings.c.box, func.max(readings.c.seq).label("seq"), readings.c.n)
-    last = last.where(readings.c.box != present).group_by(readings.c.camera, readings.c.box)
+    last = last.where(readings.c.box.not_in((present, IMPORTED))).group_by(readings.c.camera, readings.c.box)
     found = last.subquery()
     its_events = select(func.max(events.c.seq)).where(events.c.camera == found.c.camera, events.c.box == found.c.box)
     query = select(
@@ -76,7 +76,8 @@ def _note_earlier_boxes(db: Connection, present: str) -> None:
 
 def _was_elsewhere(db: Connection, name: str, site: str) -> bool:
     """A new site's `seq` starts at 1, or its collector would wait for the readings of the old one."""
-    last = db.execute(select(readings.c.box, readings.c.site).order_by(readings.c.n.desc()).limit(1)).first()
+    own = select(readings.c.box, readings.c.site).where(readings.c.box != IMPORTED)
+    last = db.execute(own.order_by(readings.c.n.desc()).limit(1)).first()
     return last is not None and last.box == name and last.site != site
 
 

@@ -6,12 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from edge.assess.history import Received
+from edge.measure.geometry import Geometry
 from edge.reading import Reading, format_time
-from edge.store import cameras, pictures
-from edge.store.schema import readings
+from edge.store import cameras, history, pictures
 from edge.system.clock import AHEAD_SECONDS, Moment, Timing
-
-_INSERT = readings.insert()
 
 
 class Extras(NamedTuple):
@@ -23,6 +21,7 @@ class Extras(NamedTuple):
     marks: bytes | None = None
     """What to draw over its picture."""
     jpeg: bytes | None = None
+    geometry: Geometry | None = None
 
 
 def append(db: Connection, reading: Reading, box: str, extras: Extras, now: Moment) -> tuple[Reading, int]:
@@ -30,18 +29,19 @@ def append(db: Connection, reading: Reading, box: str, extras: Extras, now: Mome
     site, camera = reading.site, reading.camera
     seq, latest, latest_good, last_upload = cameras.get(db, site, camera, "seq", "latest", "latest_good", "last_upload")
     reading = replace(reading, seq=(seq or 0) + 1, box=box)
-    row = db.execute(_INSERT, {**vars(reading), **extras.timing._asdict()}).lastrowid
+    row = db.execute(history.INSERT, {**vars(reading), **extras.timing._asdict()}).lastrowid
     new, is_live = Received(reading, extras.timing), reading.file is None
     changes: dict[str, object] = {"seq": reading.seq}
     if is_live or _is_newer(new, cameras.received(db, latest), now):
         changes["latest"] = row
     if reading.status == "ok" and (is_live or _is_newer(new, cameras.received(db, latest_good), now)):
-        changes |= {"latest_good": row, "marks": extras.marks}
+        changes["latest_good"] = row
     if not is_live and _came_later(new, cameras.received(db, last_upload), now):
         changes["last_upload"] = row
     cameras.put(db, site, camera, **changes)
+    history.note_geometry(db, extras.geometry)
     if extras.jpeg:
-        pictures.note(db, reading, row, now)
+        pictures.note(db, reading, row, extras.marks, now)
     return reading, row
 
 

@@ -1,4 +1,4 @@
-"""Readings and events that the broker has yet to acknowledge."""
+"""Readings, events and amendments that the broker has yet to acknowledge."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple
@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from edge.reading import EVENT_FIELDS, FIELDS, Reading, format_time, to_json
+from edge.store import amendments
 from edge.store.history import COLUMNS
 from edge.store.schema import cameras, events, outbox, past_events, readings
 from edge.system.clock import AHEAD_SECONDS, Moment
 
 MAX_RESEND = 100_000
 
-Leaf = Literal["event", "past_event", "reading"]
+Leaf = Literal["event", "past_event", "reading", "amendment"]
 """The last level of a topic. Each has its own numbering. An old event has its own, so that it calls nobody."""
 _UNSENT = events.c.sent.is_(False)
 _ENQUEUE = outbox.insert()
@@ -39,11 +40,17 @@ def queues(db: Connection) -> list[Queue]:
     asked_for = db.execute(select(events.c.site, events.c.camera).join_from(past_events, events).distinct())
     found += [Queue(site, camera, "past_event") for site, camera in asked_for]
     with_readings = db.execute(select(cameras.c.site, cameras.c.name).where(has_readings))
-    return found + [Queue(site, camera, "reading") for site, camera in with_readings]
+    found += [Queue(site, camera, "reading") for site, camera in with_readings]
+    amended = db.execute(select(cameras.c.site, cameras.c.name).where(cameras.c.amendment_seq > 0)).all()
+    return found + [
+        Queue(site, camera, "amendment") for site, camera in amended if amendments.has_waiting(db, site, camera)
+    ]
 
 
 def waiting(db: Connection, queue: Queue, after: int, limit: int) -> list[tuple[int, str]]:
     """Numbers and payloads, in the order to send them."""
+    if queue.leaf == "amendment":
+        return amendments.waiting(db, queue.site, queue.camera, after, limit)
     event_columns = [events.c[name] for name in EVENT_FIELDS]
     if queue.leaf == "event":
         number, named, query = events.c.n, events, select(events.c.n, *event_columns).where(_UNSENT)
@@ -62,12 +69,17 @@ def waiting(db: Connection, queue: Queue, after: int, limit: int) -> list[tuple[
 
 
 def backlog(db: Connection) -> int:
-    counts = select(func.count()).select_from(outbox), select(func.count()).where(_UNSENT)
+    counts = (
+        select(func.count()).select_from(outbox),
+        select(func.count()).where(_UNSENT),
+        select(func.count()).where(amendments.UNSENT),
+    )
     return sum(db.scalar(count) or 0 for count in counts)
 
 
 def acknowledge(db: Connection, parcels: Collection[tuple[Leaf, int]]) -> None:
     db.execute(outbox.delete().where(outbox.c.n.in_([n for leaf, n in parcels if leaf == "reading"])))
+    amendments.acknowledge(db, [n for leaf, n in parcels if leaf == "amendment"])
     if numbers := [n for leaf, n in parcels if leaf == "event"]:
         db.execute(events.update().where(events.c.n.in_(numbers)).values(sent=True))
     if numbers := [n for leaf, n in parcels if leaf == "past_event"]:
@@ -80,6 +92,9 @@ def acknowledge_events(db: Connection) -> None:
 
 def resend(db: Connection, queue: Queue, box: str, first: int, last: int) -> None:
     """Queue a range of `seq` again. What is still waiting is not queued twice."""
+    if queue.leaf == "amendment":  # They keep their numbers when `box` changes.
+        amendments.resend(db, queue.site, queue.camera, first, min(last, first + MAX_RESEND - 1))
+        return
     table = readings if queue.leaf == "reading" else events
     chosen = table.c.site == queue.site, table.c.camera == queue.camera, table.c.box == box
     rows = select(table.c.site, table.c.camera, table.c.n).where(*chosen, table.c.seq.between(first, last))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Select, bindparam, select
 
 from edge.config.schema import StorageConfig
 from edge.config.units import DAY
@@ -18,6 +18,7 @@ from edge.system.clock import RELEASED, Moment
 _BATCH = 200
 _PINNED_SECONDS = 365 * DAY
 _NOTE = pictures.insert()
+_SET_MARKS = pictures.update().where(pictures.c.reading == bindparam("row"))
 
 
 class Marked(NamedTuple):
@@ -34,8 +35,12 @@ def picture_path(reading: Reading) -> str:
     return f"pictures/{reading.camera}/{day}/{clock}Z_{reading.id[:8]}.jpg"
 
 
-def note(db: Connection, reading: Reading, row: int, now: Moment) -> None:
-    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": now.steady})
+def note(db: Connection, reading: Reading, row: int, marks: bytes | None, now: Moment) -> None:
+    db.execute(_NOTE, {"reading": row, "path": picture_path(reading), "kept_at": now.steady, "marks": marks})
+
+
+def set_marks(db: Connection, row: int, marks: bytes | None) -> None:
+    db.execute(_SET_MARKS, {"row": row, "marks": marks})
 
 
 def of_latest(db: Connection, site: str, camera: str, *, good: bool = False) -> Marked | None:
@@ -56,9 +61,7 @@ def pin(db: Connection, picture: Marked) -> None:
 
 
 def _find(db: Connection, row: Select[Any]) -> Marked | None:
-    """Only the newest good reading has its overlay kept."""
-    query = select(pictures.c.path, cameras.c.marks, pictures.c.reading)
-    query = query.outerjoin(cameras, cameras.c.latest_good == pictures.c.reading)
+    query = select(pictures.c.path, pictures.c.marks, pictures.c.reading)
     found = db.execute(query.where(pictures.c.reading == row.scalar_subquery())).first()
     return Marked(*found) if found else None
 

@@ -9,8 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, MetaData, Table, select
 
+from edge.reading import IMPORTED
+from edge.store import amendments
 from edge.store.database import DATABASE, connect, migrate
-from edge.store.schema import REVISION, cameras, outbox, pictures, readings
+from edge.store.schema import REVISION, cameras, earlier_figures, outbox, pictures, readings
 
 _REBUILT = f"{DATABASE}.rebuilt"
 _SIDE_FILES = ("-wal", "-shm", "")
@@ -74,7 +76,11 @@ def _copy_all(source: sqlite3.Connection, db: Connection, most_rows: int) -> set
 def _mend(db: Connection, broken: set[str]) -> None:
     if "outbox" in broken:  # Nobody knows what was sent, so all of it goes again.
         db.execute(outbox.delete())
-        everything = select(readings.c.site, readings.c.camera, readings.c.n).order_by(readings.c.n)
+        everything = (
+            select(readings.c.site, readings.c.camera, readings.c.n)
+            .where(readings.c.box != IMPORTED)
+            .order_by(readings.c.n)
+        )
         db.execute(outbox.insert().from_select(["site", "camera", "reading"], everything))
     every_camera = select(readings.c.site, readings.c.camera).distinct()
     db.execute(cameras.insert().prefix_with("OR IGNORE").from_select(["site", "name"], every_camera))
@@ -82,6 +88,8 @@ def _mend(db: Connection, broken: set[str]) -> None:
     kept = select(readings.c.n)
     db.execute(outbox.delete().where(outbox.c.reading.not_in(kept)))
     db.execute(pictures.delete().where(pictures.c.reading.not_in(kept)))
+    db.execute(earlier_figures.delete().where(earlier_figures.c.reading.not_in(kept)))
+    amendments.list_afresh(db)
     for pointer in (key.parent for key in cameras.foreign_keys):
         db.execute(cameras.update().where(pointer.not_in(kept)).values({pointer: None}))
 

@@ -15,7 +15,11 @@ from sqlalchemy import (
     text,
 )
 
+from edge.reading import FIGURES, IMPORTED
+
 REVISION = "0003"
+TO_JUDGE = f"time_sure AND box != '{IMPORTED}'"
+"""The readings that the trend and the alarms go by."""
 
 metadata = MetaData()
 
@@ -45,6 +49,7 @@ readings = Table(
     Column("device", Text),
     Column("file", Text),
     Column("unrecognised", Float),
+    Column("remeasured_at", Text),
     Column("arrived_at", Float),  # These three are a `Timing`.
     Column("boot", Text),
     Column("uptime", Float),
@@ -52,7 +57,37 @@ readings = Table(
     Index("readings_by_seq", "camera", "box", "seq", unique=True),
     Index("readings_by_time", "captured_at"),
     Index("readings_by_camera", "site", "camera", "captured_at", "time_sure", "coverage"),  # Charts read only this.
+    Index("readings_to_judge", "site", "camera", "captured_at", sqlite_where=text(TO_JUDGE)),
     sqlite_autoincrement=True,
+)
+
+earlier_figures = Table(
+    "earlier_figures",
+    metadata,
+    Column("reading", Integer, ForeignKey("readings.n"), primary_key=True),
+    Column("replaced_at", Text, primary_key=True),
+    *(Column(name, readings.c[name].type) for name in FIGURES),
+)
+"""What `remeasure` has replaced."""
+
+geometries = Table(
+    "geometries",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("config_keys", Text, nullable=False),  # JSON
+)
+"""What each reading's `geometry` stands for."""
+
+amendments = Table(
+    "amendments",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("camera", Text, primary_key=True),
+    Column("seq", Integer, primary_key=True),
+    Column("queued", Integer),  # Its place in the order of sending. Null once the broker has acknowledged it.
+    Column("reading", Integer, ForeignKey("readings.n")),
+    Index("amendments_unsent", "site", "camera", "queued", sqlite_where=text("queued IS NOT NULL")),
+    Index("amendments_by_place", "queued", sqlite_where=text("queued IS NOT NULL")),
 )
 
 outbox = Table(
@@ -123,7 +158,7 @@ cameras = Table(
     Column("latest_good", Integer, ForeignKey("readings.n")),
     Column("last_upload", Integer, ForeignKey("readings.n")),
     Column("memory", Text),  # The assessor's, as JSON.
-    Column("marks", LargeBinary),  # The overlay of the newest good reading.
+    Column("amendment_seq", Integer, nullable=False, server_default="0"),  # It counts on when `box` changes.
 )
 
 pictures = Table(
@@ -132,6 +167,7 @@ pictures = Table(
     Column("reading", Integer, ForeignKey("readings.n"), primary_key=True),
     Column("path", Text, nullable=False),
     Column("kept_at", Float),  # In steady time. Null until the clock is sure, and a year ahead for an event's.
+    Column("marks", LargeBinary),  # Its overlay.
     Index("pictures_by_age", "kept_at"),
 )
 

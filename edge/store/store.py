@@ -1,4 +1,4 @@
-"""The one writer of a `data_dir`."""
+"""The owner of a `data_dir`."""
 
 import fcntl
 import logging
@@ -35,8 +35,12 @@ class StoreError(Exception):
     """Nothing was stored. Trying again later may work."""
 
 
+class InUse(UserError):
+    """A daemon has this `data_dir`."""
+
+
 class Store:
-    """Owns the database and the kept pictures. Any thread may call it, and no second process can open it."""
+    """Owns the database and the kept pictures. Any thread may call it, and no second daemon can open it."""
 
     def __init__(self, data_dir: Path, site: str, rules: StorageConfig) -> None:
         self.data_dir = data_dir
@@ -60,11 +64,12 @@ class Store:
                 self._recover()
         except BlockingIOError:
             self._claim.close()
-            raise UserError(f"another daemon is already using {data_dir}; stop it first") from None
+            raise InUse(f"another daemon is already using {data_dir}; stop it first") from None
         except (OSError, exc.DBAPIError, sqlite3.Error) as error:
             raise UserError(f"cannot store readings in data_dir {data_dir}: {_reason(error)}") from None
         with self.transaction() as db:
             self.clock = load_clock(db)
+            self._others_commits = _commits_by_others(db)
         self._clock_saved: Moment | None = None
 
     def close(self) -> None:
@@ -149,6 +154,12 @@ class Store:
         with self.transaction() as db:
             remember(db, f"folder of {camera}", folder)
 
+    def was_amended(self) -> bool:
+        """Whether a `SideWriter` has committed anything since the last call."""
+        with self.transaction() as db:
+            before, self._others_commits = self._others_commits, _commits_by_others(db)
+        return before != self._others_commits
+
     def keep_clock(self) -> None:
         """The next run tells a jump by this, however long the cameras have been silent."""
         now, saved = self.clock.now(), self._clock_saved
@@ -190,6 +201,10 @@ class Store:
         room = pictures.free_bytes(self.data_dir) >= max(self._rules.min_free, needed)
         self._picture_problem = None if room else "free disk is under min_free, so pictures are not kept"
         return room
+
+
+def _commits_by_others(db: Connection) -> object:
+    return db.exec_driver_sql("PRAGMA data_version").scalar()
 
 
 def _reason(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""Each reading's arrival, numbered events, and a camera's row for each site that it has had."""
+"""Each reading's arrival, numbered events, a camera's row for each site that it has had, and amendments."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,7 +28,38 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("past_events_by_event", "past_events", ["event"], unique=True)
+    op.add_column("pictures", sa.Column("marks", sa.LargeBinary))
+    op.execute("""
+        UPDATE pictures SET marks = (SELECT marks FROM cameras WHERE latest_good = pictures.reading)
+        WHERE reading IN (SELECT latest_good FROM cameras)""")
     _key_cameras_by_site()
+    _make_room_for_amendments()
+
+
+def _make_room_for_amendments() -> None:
+    to_judge, unsent = sa.text("time_sure AND box != 'import'"), sa.text("queued IS NOT NULL")
+    op.add_column("readings", sa.Column("remeasured_at", sa.Text))
+    op.create_index("readings_to_judge", "readings", ["site", "camera", "captured_at"], sqlite_where=to_judge)
+    op.create_table(
+        "earlier_figures",
+        sa.Column("reading", sa.Integer, sa.ForeignKey("readings.n"), primary_key=True),
+        sa.Column("replaced_at", sa.Text, primary_key=True),
+        *(sa.Column(name, sa.Text) for name in ("status", "detail", "model", "variant", "geometry", "device")),
+        *(sa.Column(name, sa.Float) for name in ("coverage", "in_system_m2", "barrier_visible", "unrecognised")),
+        *(sa.Column(name, sa.Integer) for name in ("in_system_px", "out_system_px", "width", "height")),
+    )
+    op.create_table(
+        "geometries", sa.Column("digest", sa.Text, primary_key=True), sa.Column("config_keys", sa.Text, nullable=False)
+    )
+    op.create_table(
+        "amendments",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("site", "camera")),
+        sa.Column("seq", sa.Integer, primary_key=True),
+        sa.Column("queued", sa.Integer),
+        sa.Column("reading", sa.Integer, sa.ForeignKey("readings.n")),
+    )
+    op.create_index("amendments_unsent", "amendments", ["site", "camera", "queued"], sqlite_where=unsent)
+    op.create_index("amendments_by_place", "amendments", ["queued"], sqlite_where=unsent)
 
 
 def _key_cameras_by_site() -> None:
@@ -42,11 +73,11 @@ def _key_cameras_by_site() -> None:
             for name in ("latest", "latest_good", "last_upload")
         ),
         sa.Column("memory", sa.Text),
-        sa.Column("marks", sa.LargeBinary),
+        sa.Column("amendment_seq", sa.Integer, nullable=False, server_default="0"),
     )
     # The old row goes to the site of its newest reading. A camera with no reading may still have an alarm.
     op.execute("""
-        INSERT INTO cameras (site, name, seq, latest, latest_good, memory, marks)
+        INSERT INTO cameras (site, name, seq, latest, latest_good, memory)
         SELECT * FROM (
             SELECT coalesce(newest.site, (SELECT site FROM events WHERE camera = names.name ORDER BY n DESC)) AS site,
                 names.name, coalesce(old.seq, 0), newest.n, good.n,
@@ -55,8 +86,7 @@ def _key_cameras_by_site() -> None:
                     'arrivals', json(coalesce(iif(json_valid(arrivals), arrivals, NULL), '[]')),
                     'judged_id', newest.id,
                     'judged_at', coalesce(round((julianday(newest.captured_at) - 2440587.5) * 86400, 3), 0)
-                ),
-                iif(good.n, marks, NULL)
+                )
             FROM (SELECT name FROM old_cameras UNION SELECT camera FROM outlooks) AS names
             LEFT JOIN old_cameras AS old USING (name)
             LEFT JOIN outlooks ON outlooks.camera = names.name
