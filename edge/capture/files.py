@@ -58,9 +58,9 @@ def _leads_somewhere_new(link: Path, trees: list[Path]) -> bool:
     return True
 
 
-def natural_order(path: str) -> list[str]:
+def natural_order(path: str) -> str:
     """A sort key that puts frame 2 before frame 10."""
-    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
+    return re.sub(r"\d+", lambda number: f"\0{number[0]:0>24}", path)
 
 
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edge.system.clock import Moment, Timing
@@ -40,8 +41,12 @@ class Shot:
 
 def file_id(site: str, camera: str, path: str, data: bytes) -> str:
     """The same for the same upload, however often it arrives."""
-    name = f"{site}/{camera}/{os.fsencode(path).hex()}/{hashlib.sha256(data).hexdigest()}"
-    return str(uuid.uuid5(_NAMESPACE, name))
+    return file_ids(site, camera, [path], data)[0]
+
+
+def file_ids(site: str, camera: str, paths: Iterable[str], data: bytes) -> list[str]:
+    digest = hashlib.sha256(data).hexdigest()
+    return [str(uuid.uuid5(_NAMESPACE, f"{site}/{camera}/{os.fsencode(path).hex()}/{digest}")) for path in paths]
 
 
 def printable(path: str) -> str:

@@ -2,15 +2,13 @@
 
 import json
 import logging
-import os
-import sys
 import tempfile
 import threading
 from pathlib import Path
 
 import click
 
-from edge.cli.process import leave, stop_on_signals
+from edge.cli.process import leave, open_in_browser, stop_on_signals
 
 
 @click.command()
@@ -45,8 +43,7 @@ def demo(frames: int | None) -> None:
             f"  A collector:    interceptor collect --broker mqtt://{site.LOOPBACK}:{port} --database sqlite:///fleet.db\n",
             err=True,
         )
-        if sys.stdout.isatty() and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
-            click.launch(url)
+        open_in_browser(url)
         running = threading.Thread(target=daemon.run, daemon=True)
         running.start()
         while (events := subscriber.poll(0.2)) or running.is_alive():

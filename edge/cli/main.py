@@ -1,6 +1,7 @@
 """The command group. Each command's code is imported only when it is called."""
 
 import importlib
+import keyword
 import logging
 import os
 import sys
@@ -8,8 +9,8 @@ import sys
 import click
 
 _BUILT_IN = (
-    "accept-view", "analyze", "backup", "check", "collect", "demo", "frames", "init",
-    "readings", "run", "schema", "serve",
+    "accept-view", "analyze", "backup", "check", "collect", "demo", "frames", "import", "init",
+    "readings", "remeasure", "run", "schema", "serve",
 )  # fmt: skip
 _ENTRY_POINTS = "interceptor.commands"
 
@@ -23,7 +24,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None
         if cmd_name in _BUILT_IN:
-            name = cmd_name.replace("-", "_")
+            name = cmd_name.replace("-", "_") + "_" * keyword.iskeyword(cmd_name)
             command = getattr(importlib.import_module(f"edge.cli.{name}"), name)
         else:
             from importlib.metadata import entry_points

@@ -1,0 +1,1 @@
+"""Adding to a camera's history, and mending it: `import` and `remeasure`."""
