@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import math
+import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -24,3 +26,20 @@ def seconds(text: str) -> float:
         if 0 <= float(text) < math.inf:
             return float(text)
     return parse_duration(text)
+
+
+def moment(text: str) -> str:
+    from edge.reading import format_time  # It brings pydantic, which `--help` can do without.
+
+    with suppress(ValueError):
+        return format_time(max(0, time.time() - parse_duration(text)))
+    try:
+        parsed = datetime.fromisoformat(text.strip().upper())
+        return format_time(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
+    except ValueError, OverflowError:
+        raise ValueError("write a time such as 2027-01-31 or 2027-01-31T06:00Z, or an age such as 24h") from None
+
+
+since_option = click.option(
+    "--since", type=moment, help="A time (UTC unless it says otherwise), or an age such as 24h."
+)

@@ -1,10 +1,7 @@
 """`interceptor readings`."""
 
 import sys
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
 from itertools import batched, chain
 from operator import itemgetter
 from pathlib import Path
@@ -12,41 +9,38 @@ from typing import Any
 
 import click
 
-from edge.cli.options import config_option
-from edge.config.units import parse_duration
-from edge.reading import FIELDS, format_time, to_json
+from edge.cli.options import config_option, since_option
+from edge.reading import FIELDS, to_json
 from edge.system.spreadsheet import csv_chunks
 
 _NAMES = ("captured_at", "time_sure", "camera", "seq", "status", "coverage", "in_system_px", "detail")
 _SHOWN = itemgetter(*map(FIELDS.index, _NAMES))
 
 
-def moment(text: str) -> str:
-    with suppress(ValueError):
-        return format_time(max(0, time.time() - parse_duration(text)))
-    try:
-        parsed = datetime.fromisoformat(text.strip().upper())
-        return format_time(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
-    except ValueError, OverflowError:
-        raise ValueError("write a time such as 2027-01-31 or 2027-01-31T06:00Z, or an age such as 24h") from None
-
-
 @click.command()
 @config_option
 @click.option("--format", "style", type=click.Choice(["table", "jsonl", "csv"]), default="table")
-@click.option("--since", type=moment, help="A time (UTC unless it says otherwise), or an age such as 24h.")
+@since_option
 @click.option("--camera", metavar="NAME", help="Only this camera.")
-def readings(config_path: Path, style: str, since: str | None, camera: str | None) -> None:
+@click.option("--earlier", is_flag=True, help="Print the figures that `remeasure` has replaced.")
+def readings(config_path: Path, style: str, since: str | None, camera: str | None, earlier: bool) -> None:
     """Print stored readings, oldest first."""
     from edge.config.schema import load_config
     from edge.store.database import DATABASE, read_only
     from edge.store.history import each_row
+    from edge.store.schema import REVISION
 
     config = load_config(config_path)
     write = {"table": _write_table, "jsonl": _write_lines, "csv": _write_csv}[style]
     if not (config.data_dir / DATABASE).exists():
         click.echo(f"Nothing is stored in {config.data_dir} yet.", err=True)
         write([])
+        return
+    if earlier:
+        from edge.store.past import earlier_rows
+
+        with read_only(config.data_dir, REVISION) as db:
+            write(earlier_rows(db, since, camera))
         return
     with read_only(config.data_dir) as db:
         write(each_row(db, since, camera))
