@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge.arrays import Array, Mask, Rgb, resize_mask
+from edge.arrays import Array, Mask, Rgb, SizeWH, resize_mask
 from edge.capture.decode import encode_png, read_picture
 from edge.capture.ppm import as_ppm
 from edge.capture.shot import Shot
@@ -51,10 +51,10 @@ class Result:
         measurement, frame = self._outcome.measurement, self._outcome.frame
         return resize_mask(measurement.in_system, frame.size_wh) if measurement and frame else None
 
-    def overlay(self) -> Overlay:
-        """The picture at its own size, with what was found on it, or with the reason why it was refused."""
+    def overlay(self, size_wh: SizeWH | None = None) -> Overlay:
+        """The picture, by default at its own size, with what was found on it or the reason why it was refused."""
         frame = self._outcome.frame
-        return self._outcome.overlay(frame.size_wh if frame else None).view(Overlay)
+        return self._outcome.overlay(size_wh or (frame.size_wh if frame else None)).view(Overlay)
 
     def _repr_png_(self) -> bytes:
         return encode_png(self._outcome.overlay())

@@ -1,41 +1,34 @@
 """The dashboard's pages and downloads."""
 
-import gzip
 import math
 import time
 from datetime import date, datetime, timedelta
-from importlib.metadata import version
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from flask import Blueprint, Flask, Response, abort, current_app, jsonify, render_template, request
-from werkzeug.exceptions import HTTPException
 
-from edge.errors import UserError
 from edge.reading import FIELDS, parse_time
 from edge.store import summaries
 from edge.system.spreadsheet import csv_chunks
+from edge.web.app import new_app
 from edge.web.box import BoxSource
 from edge.web.card import Card, span
 from edge.web.chart import RANGES, chart_of
 from edge.web.editor import editor
-from edge.web.guard import guard
 from edge.web.source import Source
 
 _PER_PAGE = 100
 _DAYS_SHOWN, _EVENTS_SHOWN, _YEARS_KEPT = 14, 12, 30
-_PACKED = ("text/html", "text/css", "text/javascript", "application/json")
 
 pages = Blueprint("pages", __name__)
 
 
 def make_app(source: Source, password: str | None) -> Flask:
-    app = Flask(__name__)
-    app.config.update(SOURCE=source, SEND_FILE_MAX_AGE_DEFAULT=3600)
-    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app = new_app(password)
+    app.config.update(SOURCE=source)
     app.jinja_env.filters.update(span=span, epoch=parse_time, local=_local, percent=_percent)
-    app.jinja_env.globals.update(editable=isinstance(source, BoxSource), version=version("interceptor-monitor"))
-    guard(app, password)
+    app.jinja_env.globals.update(editable=isinstance(source, BoxSource))
     app.register_blueprint(pages)
     if isinstance(source, BoxSource):
         app.register_blueprint(editor(source))
@@ -94,23 +87,6 @@ def days(site: str, name: str) -> Response:
     header = ["day", "readings", "good_readings", "least_coverage", "mean_coverage", "most_coverage"]
     rows = ([day.isoformat(), *(figure and round(figure, 6) for figure in summary[1:])] for day, summary in found)
     return _download(f"{site}-{name}-days.csv", csv_chunks(header, rows))
-
-
-@pages.app_errorhandler(HTTPException)
-@pages.app_errorhandler(UserError)
-def explain(error: HTTPException | UserError) -> tuple[str | Response, int]:
-    usual = 400 if request.method == "POST" else 503
-    text, code = (error.description, error.code or 500) if isinstance(error, HTTPException) else (str(error), usual)
-    return (jsonify(error=text) if request.is_json else render_template("error.html", text=text)), code
-
-
-@pages.after_app_request
-def pack(response: Response) -> Response:
-    if response.status_code == 200 and response.mimetype in _PACKED and request.accept_encodings["gzip"]:
-        response.direct_passthrough = False
-        response.set_data(gzip.compress(response.get_data(), 6))
-        response.headers.update({"Content-Encoding": "gzip", "Vary": "Accept-Encoding"})
-    return response
 
 
 def _source() -> Source:

@@ -6,9 +6,11 @@ import sys
 import threading
 from dataclasses import replace
 
+from flask import Flask
 from waitress.server import create_server
 
 from edge.config.schema import DashboardConfig
+from edge.config.units import Endpoint
 from edge.errors import UserError
 from edge.web.pages import make_app
 from edge.web.source import Source
@@ -23,7 +25,11 @@ def start(source: Source, settings: DashboardConfig) -> str:
     """Returns the address to open. Raises UserError."""
     if settings.listen is None:
         raise UserError('the dashboard is switched off by listen = "off"')
-    endpoint, password = settings.listen, settings.password()
+    return serve(make_app(source, settings.password()), settings.listen)
+
+
+def serve(app: Flask, endpoint: Endpoint, most_bytes: int = 200_000) -> str:
+    """The same for any page. `most_bytes` limits a request."""
     try:
         family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
         listener = socket.create_server((endpoint.host, endpoint.port), family=family)
@@ -33,12 +39,12 @@ def start(source: Source, settings: DashboardConfig) -> str:
     logging.getLogger("waitress").setLevel(logging.ERROR)
     sys.setswitchinterval(_SWITCH_SECONDS)
     server = create_server(
-        make_app(source, password),
+        app,
         sockets=[listener],
         threads=3,
         asyncore_use_poll=True,
         asyncore_loop_timeout=10,
-        max_request_body_size=200_000,
+        max_request_body_size=most_bytes,
         clear_untrusted_proxy_headers=False,  # The guard looks for them.
     )
     threading.Thread(target=server.run, name="dashboard", daemon=True).start()
