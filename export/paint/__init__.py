@@ -1,0 +1,1 @@
+"""`interceptor label`: a few painted strokes in, a mask for the whole picture out."""
