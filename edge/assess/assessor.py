@@ -64,15 +64,16 @@ def assess(history: History, camera: CameraConfig, now: Moment, *, polled: bool 
     overdue_limit = overdue_after(history, camera, now.at_least - age.seconds, spacing)
     recent = age.seconds <= recent_limit
     overdue = age.seconds > overdue_limit
+    no_news = silent or keeps_coming_late(history.memory.arrivals, now.at_least - age.seconds + recent_limit)
     try:
         if recent:
-            memory, changes, trend = _judge_news(history, camera, now, recent_limit, silent=silent)
+            memory, changes, trend = _judge_news(history, camera, now, recent_limit, no_news=no_news)
         else:
             memory, changes, trend = _judge_old_news(history, camera, now, overdue=overdue)
     except ArithmeticError, LookupError, ValueError:  # No fault in the judging may cost the reading.
         log.exception("%s: judging the alarms failed", camera.name)
         return Assessment("unknown", "the alarms could not be judged", None, overdue, None, history.memory, ())
-    if polled and (silent or keeps_coming_late(memory.arrivals, now.at_least - age.seconds + recent_limit)):
+    if polled and no_news:
         memory, blinded = _blinded(history, memory, now)
         changes += blinded
 
@@ -87,7 +88,7 @@ def assess(history: History, camera: CameraConfig, now: Moment, *, polled: bool 
 type _Judged = tuple[Memory, list[AlarmChange], Trend | None]
 
 
-def _judge_news(history: History, camera: CameraConfig, now: Moment, longest_gap: float, *, silent: bool) -> _Judged:
+def _judge_news(history: History, camera: CameraConfig, now: Moment, longest_gap: float, *, no_news: bool) -> _Judged:
     """The alarms follow the newest reading, and before it any backlog that leads up to it with no gap."""
     assert history.newest
     newest, rows, memory = history.newest.reading, history.rows, history.memory
@@ -100,7 +101,7 @@ def _judge_news(history: History, camera: CameraConfig, now: Moment, longest_gap
         alarms, trend = _judge(series, memory, camera.full_at)
         if awaits_date and memory.full_at == camera.full_at:
             alarms = Alarms(alarms.active | memory.alarms.active, memory.alarms.boom_before_breach)
-        if silent:
+        if no_news:
             alarms = replace(alarms, active=alarms.active | (memory.alarms.active & {"blind_camera"}))
         judged_before = row.id == memory.judged_id and (row.at == memory.judged_at or not newest.time_sure)
         changes += _differences(memory.alarms, alarms, now.wall if judged_before else row.at, row.id)
