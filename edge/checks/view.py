@@ -14,13 +14,14 @@ from edge.checks.thumbnail import Thumbnail
 
 MOVED_SHARE = 0.03
 MAX_REFERENCES = 12
-_LEAST_SCORE, _LEAD = 0.08, 1.7
+_LEAST_SCORE, _LEAD = 0.09, 1.8
 """A match has this correlation, and beats the best on the other side of MOVED_SHARE by this factor.
 
-Real frames of one mount had 0.11 and 2.1 at the least. Those of two mounts had 0.07 and 1.6 at the most.
+Real frames of one mount had 0.11 and 2.1 at the least. Those of two mounts had 0.10 and 2.0 at the most, where faint
+burned-in text matched, and usually far less.
 """
 _SURE_SCORE, _SURE_LEAD = 0.1, 2.5
-"""A frame that matches so well ends the search, and may become a reference."""
+"""A frame that matches so well ends the search, and may become a reference. Only such a one finds a lost view again."""
 _SAME_LIGHT = 0.25
 """At this correlation, no new reference is needed."""
 _LEAST_TEXTURE, _LEAST_TEXTURE_WITH_WATER = 0.01, 0.15
@@ -125,7 +126,7 @@ class View:
                 found = ViewMatch(like=reference, new=frame)
                 if reference is not anchor:
                     break
-            elif near.score >= _LEAST_SCORE and near.score >= _LEAD * far.score:
+            elif not self.lost and near.score >= _LEAST_SCORE and near.score >= _LEAD * far.score:
                 found = found or ViewMatch(like=reference)
         return found or ViewMatch(f"the picture does not match the anchored view; {_FIX}", anchor, unmatched=True)
 
