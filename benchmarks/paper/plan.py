@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from export.kinds.defaults import PAPER_EPOCHS, PAPER_MATCHER, PAPER_SAM, PAPER_SEGGPT, PAPER_SIZE, PAPER_WEIGHTS
-from export.kinds.dense.recipe import usual_steps
+from export.kinds.dense.recipe import choose_recipe
 
 FEW_SHOT = ("forest", "seggpt", "persam", "persam-f")
 FINETUNED = ("yolov8", "dense")
@@ -93,6 +93,9 @@ class Plan:
             shown = self.epochs * sum(sizes) / 100 * locations * all_frames * (self.size / 1280) ** 2
             work.append((f"{len(sizes)} YOLOv8 finetunes", shown * _YOLO_EPOCH_FRAME + _EXPORT))
         if sizes and "dense" in self.kinds:
-            steps = sum(self.steps or usual_steps(percent * locations * all_frames // 100) for percent in sizes)
+            steps = sum(
+                choose_recipe(percent * locations * all_frames // 100, "", self.steps, 0, is_deep=True).steps
+                for percent in sizes
+            )
             work.append((f"{len(sizes)} dense trainings", steps * _DENSE_STEP + len(sizes) * _EXPORT / 3))
         return work

@@ -13,11 +13,9 @@ from export.kinds.dense.light import relight
 from export.kinds.dense.painting import blend, noise
 from export.kinds.dense.recipe import Recipe
 
-# The share of crops that are, or that get, each of these.
+# The share of crops that are each of these.
 _ON_TRASH = 0.5
 _UNWARPED = 0.5
-_PASTED_TRASH = 0.4
-_GROWN_MAT = 0.05
 
 _MATS = 12
 _MOST_ZOOM = 1.35
@@ -45,13 +43,13 @@ class Cropper:
 
     def _draw(self, rng: Generator) -> tuple[Rgb, Array, bool]:
         image, target, knows_water = self._crop(rng, on_trash=rng.random() < _ON_TRASH)
-        if rng.random() < _PASTED_TRASH:
+        if rng.random() < self._recipe.pasted:
             other_image, other_target, _ = self._crop(rng, on_trash=True)
             share = other_target[..., 0] / np.float32(255) * (other_target[..., KNOWN] / np.float32(255))
             image, target = self._cover(image, target, other_image, share)
-        if rng.random() < _GROWN_MAT:
+        if rng.random() < self._recipe.matted:
             image, target = self._cover(image, target, *self._mat(rng))
-        return relight(image, rng), target, knows_water
+        return relight(image, rng, self._recipe.relit), target, knows_water
 
     def _crop(self, rng: Generator, *, on_trash: bool) -> tuple[Rgb, Array, bool]:
         examples = self._with_trash if on_trash else self._examples

@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
-from torch.nn import functional
+from torch import Tensor
 from torch.optim import swa_utils
 
 from edge.segment.classes import Role
-from edge.segment.kinds.dense import CELL
 from edge.system.files import replacing
 from export.kinds.dense.crops import Cropper
 from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
 from export.kinds.dense.examples import Example
-from export.kinds.dense.loss import loss
-from export.kinds.dense.network import Decoder, DenseNet
-from export.kinds.dense.recipe import Recipe
+from export.kinds.dense.loss import coarse_loss, loss
+from export.kinds.dense.network import Decoder, DenseNet, Learner
+from export.kinds.dense.recipe import MOST_STEPS, Recipe
 from export.kinds.progress import progress
 
 log = logging.getLogger(__name__)
@@ -82,8 +81,10 @@ class _Trainer:
         self._network = DenseNet(encoder, decoder).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if recipe.is_deep:
             freeze_early_layers(encoder)
-        self._learner = DenseNet(with_folded_norms(encoder) if recipe.is_deep else encoder.train(), decoder)
-        groups = [{"params": encoder.parameters()}, {"params": decoder.parameters()}]
+        learning = with_folded_norms(encoder) if recipe.is_deep else encoder.train()
+        self._learner = Learner(learning, decoder, recipe.dropout).to(self.device)
+        heads = [*decoder.parameters(), *self._learner.coarse_head.parameters()]
+        groups = [{"params": encoder.parameters()}, {"params": heads}]
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
         decay = 1 - _AVERAGE_EVERY / (_AVERAGED_SHARE * recipe.steps)
         self._average = swa_utils.AveragedModel(
@@ -97,13 +98,18 @@ class _Trainer:
         for group, rate in zip(self._optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
             group["lr"] = rate * pace
         images, targets, knows_water = (torch.from_numpy(part).to(self.device) for part in cropper.batch(self.step))
-        logits = functional.pixel_shuffle(self._learner(images.permute(0, 3, 1, 2) / 255), CELL).contiguous()
+        torch.manual_seed(recipe.seed * MOST_STEPS + self.step)  # So that dropout goes on as it would have.
         self._optimiser.zero_grad()
-        loss(logits, targets.permute(0, 3, 1, 2).contiguous() / 255, knows_water, self._roles).backward()
+        self._loss(images, targets, knows_water).backward()
         self._optimiser.step()
         self.step += 1
         if self.step % _AVERAGE_EVERY == 0:
             self._average.update_parameters(self._network)
+
+    def _loss(self, images: Tensor, targets: Tensor, knows_water: Tensor) -> Tensor:
+        logits, coarse = self._learner(images.permute(0, 3, 1, 2) / 255)
+        shares = targets.permute(0, 3, 1, 2).contiguous() / 255
+        return loss(logits, shares, knows_water, self._roles) + self._recipe.coarse_weight * coarse_loss(coarse, shares)
 
     def averaged_network(self) -> DenseNet:
         network = cast(DenseNet, copy.deepcopy(self._average.module))
@@ -125,7 +131,8 @@ class _Trainer:
             part.load_state_dict(state[name])
 
     def _parts(self) -> dict[str, Any]:
-        parts = {"network": self._network, "optimiser": self._optimiser, "average": self._average}
+        parts: dict[str, Any] = {"network": self._network, "coarse head": self._learner.coarse_head}
+        parts |= {"optimiser": self._optimiser, "average": self._average}
         return parts | ({"holdout": self.holdout_network} if self.holdout_network else {})
 
 

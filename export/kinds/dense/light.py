@@ -10,8 +10,10 @@ from edge.arrays import Rgb
 from export.kinds.dense.painting import blend, noise
 
 
-def relight(image: Rgb, rng: Generator) -> Rgb:
-    """`image` is square."""
+def relight(image: Rgb, rng: Generator, relit: float) -> Rgb:
+    """`image` is square. With a chance of 1 - `relit`, it only gets the usual change of colour."""
+    if rng.random() >= relit:
+        return _usual_colours(image, rng)
     for effect, share in _EFFECTS.items():
         if rng.random() < share:
             image = effect(image, rng)

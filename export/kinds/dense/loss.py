@@ -26,3 +26,9 @@ def loss(logits: Tensor, targets: Tensor, knows_water: Tensor, roles: Sequence[R
     found, true = logits[:, 0].sigmoid() * known, trash * known
     wrong, both = (found - true).abs().sum((1, 2)), (found + true).sum((1, 2))
     return total + _OVERLAP_WEIGHT * (2 * wrong / (both + wrong + 100)).mean()
+
+
+def coarse_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy of coarse trash logits, against the share of each of their cells that is trash."""
+    shares = functional.adaptive_avg_pool2d(targets, (logits.shape[2], logits.shape[3]))
+    return functional.binary_cross_entropy_with_logits(logits[:, 0], shares[:, 0], (shares[:, KNOWN] > 0.9).float())

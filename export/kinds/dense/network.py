@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from edge.segment.kinds.dense import CELL
 from export.graphs.layers import Doubling, take_rgba
@@ -12,6 +13,7 @@ from export.kinds.dense.encoder import stem_of
 
 _WIDTHS = (32, 64, 64, 64)
 """The pyramid's channels, from 1/4 of the picture to 1/32."""
+_COARSE_LEVEL = 2
 _FIRST_LOGIT = -2.0
 """Most pixels are not trash, so training starts from there."""
 
@@ -37,12 +39,19 @@ class Decoder(nn.Module):
         logits: Any = self.head[-1]
         logits.bias.data[: CELL**2] += bias
 
-    def forward(self, levels: list[Tensor]) -> Any:
-        fine, *features = levels
-        x = self.lateral[-1](features[-1])
+    def pyramid(self, levels: list[Tensor]) -> list[Tensor]:
+        """From 1/4 of the picture to the coarsest. Each level holds what the coarser ones found."""
+        features = levels[1:]
+        merged = [self.lateral[-1](features[-1])]
         for level in reversed(range(len(self.lift))):
-            x = self.double_up[level](self.lift[level](x)) + self.lateral[level](features[level])
-        return self.head(x + self.detail(fine))
+            merged.insert(0, self.double_up[level](self.lift[level](merged[0])) + self.lateral[level](features[level]))
+        return merged
+
+    def cells(self, levels: list[Tensor], pyramid: list[Tensor]) -> Any:
+        return self.head(pyramid[0] + self.detail(levels[0]))
+
+    def forward(self, levels: list[Tensor]) -> Any:
+        return self.cells(levels, self.pyramid(levels))
 
 
 class DenseNet(nn.Module):
@@ -55,6 +64,23 @@ class DenseNet(nn.Module):
 
     def forward(self, images: Tensor) -> Any:
         return self.decoder(self.encoder(images))
+
+
+class Learner(nn.Module):
+    """The network as it is trained. It gives each pixel's logits, and the trash logits of the level at 1/16."""
+
+    def __init__(self, encoder: nn.Module, decoder: Decoder, dropout: float) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.decoder = decoder
+        self.dropout = nn.Dropout2d(dropout)
+        self.coarse_head = nn.Conv2d(decoder.widths[_COARSE_LEVEL], 1, 1)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        levels = [self.dropout(level) for level in self.encoder(images)]
+        pyramid = self.decoder.pyramid(levels)
+        logits = functional.pixel_shuffle(self.decoder.cells(levels, pyramid), CELL)
+        return logits.contiguous(), self.coarse_head(pyramid[_COARSE_LEVEL])
 
 
 class Deployed(nn.Module):

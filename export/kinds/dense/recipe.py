@@ -1,9 +1,9 @@
-"""The deep and the shallow recipe. docs/dense.md has the comparisons that chose their values."""
+"""The shallow, the deep and the wide recipe. docs/dense.md has the comparisons that chose their values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 DEFAULT_ENCODER = "efficientnet_lite0.ra_in1k"
-MOST_STEPS = 8000
+MOST_STEPS = 7000
 _LEAST_STEPS = 600
 _STEPS_FOR_A_FRAME = 24
 MANY_FRAMES = 100
@@ -21,19 +21,36 @@ class Recipe:
     batch: int
     crop: int
     encoder_rate: float
-    trash_bias: float
+    trash_bias: float = 0
     """Added to the trained logits. In new scenes the deep network finds too little, and this evens out its area."""
+    dropout: float = 0
+    """The share of the encoder's channels that is hidden from the decoder in each crop."""
+    coarse_weight: float = 0
+    """How much the pyramid's level at 1/16 must tell trash by itself, from context alone."""
+    relit: float = 1
+    """The share of crops that may get drawn light and weather."""
+    pasted: float = 0.4
+    """The share of crops that get trash from another frame."""
+    matted: float = 0.05
+    """The share of crops that get a grown mat."""
     decoder_rate: float = 3e-3
 
     @classmethod
     def deep(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The whole encoder, kept close to its pretraining. It tells trash by shape and surroundings."""
-        return cls(encoder, steps, seed, is_deep=True, batch=6, crop=160, encoder_rate=2e-4, trash_bias=0.75)
+        few = cls(encoder, steps, seed, is_deep=True, batch=6, crop=160, encoder_rate=2e-4)
+        return replace(few, trash_bias=0.75, dropout=0.15, coarse_weight=1, relit=0.5)
+
+    @classmethod
+    def wide(cls, encoder: str, steps: int, seed: int) -> Recipe:
+        """The deep network, for many frames. They hold real light and real mats, so less of that is drawn."""
+        many = cls(encoder, steps, seed, is_deep=True, batch=4, crop=256, encoder_rate=3.5e-4)
+        return replace(many, trash_bias=1, dropout=0.3, coarse_weight=2, relit=0.3, pasted=0.1, matted=0.02)
 
     @classmethod
     def shallow(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The first block of each early stage, trained freely. It tells trash by colour and texture."""
-        return cls(encoder, steps, seed, is_deep=False, batch=12, crop=96, encoder_rate=6e-4, trash_bias=0)
+        return cls(encoder, steps, seed, is_deep=False, batch=12, crop=96, encoder_rate=6e-4)
 
 
 def usual_size(longest_side: int) -> int:
@@ -41,7 +58,11 @@ def usual_size(longest_side: int) -> int:
     return min(1000, max(longest_side // 2, min(longest_side, 400)))
 
 
-def usual_steps(frames: int, *, is_deep: bool = True) -> int:
-    """More where there is more to learn from. Shallow steps are cheaper, so it takes a third more."""
-    steps = min(MOST_STEPS, _LEAST_STEPS + _STEPS_FOR_A_FRAME * frames)
-    return steps if is_deep else steps * 4 // 3
+def choose_recipe(frames: int, encoder: str, steps: int | None, seed: int, *, is_deep: bool) -> Recipe:
+    """By default there are more steps where there is more to learn from, and fewer where a step costs more."""
+    usual = _LEAST_STEPS + _STEPS_FOR_A_FRAME * frames
+    if not is_deep:
+        return Recipe.shallow(encoder, steps or usual * 4 // 3, seed)
+    if frames < MANY_FRAMES:
+        return Recipe.deep(encoder, steps or usual, seed)
+    return Recipe.wide(encoder, steps or min(usual * 2 // 3, MOST_STEPS), seed)

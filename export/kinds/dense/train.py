@@ -20,7 +20,7 @@ from export.graphs.quantise import give_bytes, quantise
 from export.kinds.dense.examples import KNOWN, PARTS, Example, make_example
 from export.kinds.dense.fit import fit
 from export.kinds.dense.network import Deployed
-from export.kinds.dense.recipe import DEFAULT_ENCODER, FAST_DEEP_SIZE, MANY_FRAMES, Recipe, usual_size, usual_steps
+from export.kinds.dense.recipe import DEFAULT_ENCODER, FAST_DEEP_SIZE, MANY_FRAMES, Recipe, choose_recipe, usual_size
 from export.kinds.job import Job
 from export.labels.frames import spread
 from export.labels.sample import Sample
@@ -33,7 +33,7 @@ from export.verify.verifier import Verifier
 log = logging.getLogger(__name__)
 
 MOST_FRAMES = 2000
-"""They take about 4 GB, and the longest schedule draws only 30 crops from each."""
+"""They take about 4 GB, and the longest schedule draws only 14 crops from each."""
 _MARGIN = 32
 _EXPORT_FRAMES = 24
 _TRIAL_STEPS = 150
@@ -52,9 +52,8 @@ def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, 
     with_trash = {sample: example for sample, example in examples.items() if len(example.trash_spots)}
     held = HeldBack() if job.has_tests else hold_back(job.dataset, job.samples)
     later = held.frames if with_trash.keys() - held.frames else set()
-    recipe = Recipe.deep if is_deep else Recipe.shallow
     network, holdout_model = fit(
-        recipe(encoder, steps or usual_steps(len(examples), is_deep=is_deep), job.seed),
+        choose_recipe(len(examples), encoder, steps, job.seed, is_deep=is_deep),
         roles,
         [example for sample, example in examples.items() if sample not in later],
         [example for sample, example in examples.items() if sample in later],
