@@ -2,13 +2,16 @@ BIN := .venv/bin
 VERSION := $(shell cat .python-version)
 IS_RIGHT := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")'
 
-.PHONY: demo test soak fleet timings systemd-check home-assistant gpu-check lint servers
+.PHONY: demo test test-long soak fleet timings systemd-check home-assistant gpu-check lint servers
 
 demo: .venv/base
 	$(BIN)/interceptor demo $(ARGS)
 
 test: lint servers
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not long" $(ARGS)
+
+test-long: .venv/test servers
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m long $(ARGS)
 
 soak: .venv/test servers
 	$(BIN)/python -m tests.soak $(ARGS)

@@ -27,7 +27,7 @@ from export.labels.sample import Sample, Shape
 
 UNDER_THE_BRIDGE = Geometry(((0.08, 0.3), (0.85, 0.3), (0.85, 1), (0.08, 1)))
 BOAT_FRAMES = ("2018-05-08 13-45-00-05_cam1", "2018-05-08 14-00-00-05_cam1")
-_BOAT_AT_EDGE = tuple(f"2018-05-08 {time}-00-05_cam2" for time in ("13-30", "13-45", "14-00"))
+BOAT_AT_EDGE = tuple(f"2018-05-08 {time}-00-05_cam2" for time in ("13-30", "13-45", "14-00"))
 """It hides a tenth of the whole frame, and little of the region, so in the whole frame these are not good frames."""
 REMOUNTS = (("cam1 05-05", "cam1 05-07"), ("cam2 05-08", "cam2 05-11"), ("cam2 05-08", "cam2 05-12"))
 _LEARNED_DAY, _SCORED = "05-02", ("cam1 05-08", "cam2 05-08")
@@ -90,7 +90,7 @@ class Material:
         for day in _SCORED:
             pictures = [Picture.of(path, "boat" if path.stem.endswith(BOAT_FRAMES) else "good") for path in days[day]]
             yield Recording("Jakarta", UNDER_THE_BRIDGE, pictures, self.troubled, mats), models
-            whole = [picture for picture in pictures if not Path(picture.name).stem.endswith(_BOAT_AT_EDGE)]
+            whole = [picture for picture in pictures if not Path(picture.name).stem.endswith(BOAT_AT_EDGE)]
             yield Recording("Jakarta", Geometry(), whole), models
         for first, second in (*REMOUNTS, *(pair[::-1] for pair in REMOUNTS)):
             before = [Picture.of(path) for path in days[first] if not path.stem.endswith(BOAT_FRAMES)]

@@ -48,6 +48,7 @@ def test_two_class_miou_pools_pixels_and_counts_the_water():
     assert two_class_miou(scores) == pytest.approx(50 * (100 / 400 + 1600 / 1900))
 
 
+@pytest.mark.long
 def test_peers_learn_the_models_frames_and_are_scored_on_the_others(drawn, tmp_path):
     frames = {sample.digest: "" for sample in read_labels(drawn).split("split_80_20").train}
     manifest = Manifest(kind="yolov8", classes=list(CLASSES), size=64, trained_on=Training(frames=frames))

@@ -22,6 +22,7 @@ def results(folder):
     return document, {(value["section"], value["row"], value["column"]): value for value in document["values"]}
 
 
+@pytest.mark.long
 def test_every_section_is_made_and_a_second_run_repeats_nothing(drawn, tiny_models, tmp_path, monkeypatch):
     data = shutil.copytree(drawn, tmp_path / "<b>data")
     shutil.copytree(data / "images/loc1", data / "timeseries/ts_loc1_1")

@@ -136,6 +136,7 @@ r.onnxruntime.InferenceSession.run = lambda *arguments: {fault} if next(calls) =
     ]
 
 
+@pytest.mark.long
 def test_a_hundred_thousand_uploads_are_each_handed_over_once(site):
     for day in range(100):
         first = site.upload(f"{day}/{1_700_000_000 + 1000 * day}.jpg", b"x")

@@ -70,7 +70,9 @@ def test_an_option_of_another_kind_is_refused(drawn, tmp_path):
         run_train(drawn, "-o", tmp_path / "m", "--kind", "forest", "--bmc", "0.9")
 
 
-@pytest.mark.parametrize(("frames", "words"), [(1, "too few frames to tell"), (12, "held back")])
+@pytest.mark.parametrize(
+    ("frames", "words"), [pytest.param(1, "too few frames to tell", marks=pytest.mark.long), (12, "held back")]
+)
 def test_dense_says_what_it_can_tell_and_is_seeded(tmp_path, frames, words):
     for seed in range(frames):
         image, shapes = labelled_river(seed, 0.5)

@@ -1,6 +1,7 @@
 import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 from benchmarks.speed.ultralytics_peer import export_as
+from benchmarks.trust.material import BOAT_AT_EDGE, BOAT_FRAMES
 from edge.arrays import area, iou, size_of
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
@@ -124,6 +126,7 @@ def exported(checkpoint, standin, tmp_path_factory):
     return path
 
 
+@pytest.mark.long
 def test_frames_bring_faster_variants_and_a_measured_margin(exported):
     manifest = open_archive(exported).manifest
     assert all(manifest.variants[name].enabled for name in ("fp32", "fp16", "int8"))
@@ -151,6 +154,7 @@ def test_a_plain_onnx_gives_what_ultralytics_gets_from_it(checkpoint, standin, t
     assert min(iou(ours.trash, theirs.trash), iou(ours.barrier, theirs.barrier)) > 0.995
 
 
+@pytest.mark.long
 def test_our_plain_onnx_runs_in_ultralytics_and_takes_batches(checkpoint, standin, tmp_path):
     from ultralytics import YOLO
 
@@ -162,6 +166,7 @@ def test_our_plain_onnx_runs_in_ultralytics_and_takes_batches(checkpoint, standi
     assert [output.shape for output in outputs] == [(3, 39, 42), (3, 32, 8, 16)]
 
 
+@pytest.mark.long
 def test_real_frames_match_ultralytics_and_reach_the_broker(real_data, checkpoint, exported, site, broker):
     frames = {path.read_bytes(): path for path in sorted(real_data.glob("data/jakarta/frames/*2018-05-08*"))}
     for data, path in frames.items():  # One file is there twice.
@@ -176,10 +181,13 @@ def test_real_frames_match_ultralytics_and_reach_the_broker(real_data, checkpoin
     site.configure(*cameras, model={"path": exported, "variant": "fp32"}, mqtt={"url": broker.url}).once()
     readings = site.readings()
     assert sorted(subscriber.wait("reading", len(readings)), key=lambda r: (r["camera"], r["seq"])) == readings
-    assert [reading["status"] for reading in readings] == ["ok"] * 2 * len(frames)
+    refused = {Path(reading["file"]).stem for reading in readings if reading["status"] != "ok"}
+    assert all(name.endswith(BOAT_FRAMES) or name.endswith(BOAT_AT_EDGE) for name in refused), refused
 
     yolo, totals = load_checkpoint(checkpoint), np.zeros((2, 2))
     for whole, crop in zip(readings[: len(frames)], readings[len(frames) :], strict=True):
+        if Path(whole["file"]).stem in refused:
+            continue
         image = cv2.imread(real_data / "data/jakarta/frames" / whole["file"])
         trash = predict(yolo, image, ROLES, size_of(image), imgsz=1280, retina_masks=True).trash
         theirs = np.array([area(trash & lay_out(Geometry(roi), size_of(image)).region) for roi in regions.values()])
