@@ -1,4 +1,4 @@
-"""`interceptor export` and `interceptor train`."""
+"""`interceptor export`, `train` and `label`."""
 
 from pathlib import Path
 from typing import Any
@@ -113,3 +113,35 @@ def train(
         check_output(output, labels, Path(options["weights"] or labels))
         for text in train_model(read_labels(labels, trash_class), output, kind, split, locations, seed, given(options)):
             click.echo(text)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path))
+@click.option("-o", "--output", type=FILE, help="Where Train writes the model. Default: FOLDER.model, beside it.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="On loopback. Default: any free one.")
+@click.option("--steps", type=click.IntRange(20), help="How long Train trains.")
+def label(folder: Path, output: Path | None, port: int, steps: int | None) -> None:
+    """Label a folder of pictures in the browser, by painting a few strokes on each. Then train on them."""
+    import threading
+
+    from edge.cli.process import leave, open_in_browser, stop_on_signals
+    from edge.config.units import Endpoint
+    from edge.web.server import serve
+
+    with needs_extra("export"):
+        from export.package import check_output
+        from export.paint.album import open_album
+        from export.paint.easel import Easel
+        from export.paint.features import Encoder
+        from export.paint.page import make_app
+
+        album = open_album(folder)
+        output = (output or Path(f"{folder.resolve()}.model")).absolute()
+        check_output(output)
+        easel = Easel(list(album.values()), Encoder())
+    url = serve(make_app(album, easel, output, steps), Endpoint("127.0.0.1", port), most_bytes=20_000_000)
+    click.echo(f"The painting page is at {url}\nAll work is saved as you go. Stop with Ctrl-C.", err=True)
+    open_in_browser(url)
+    stop_on_signals(stop := threading.Event())
+    stop.wait()
+    leave(0)

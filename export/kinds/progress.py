@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Never
 
 from tqdm import tqdm
@@ -15,6 +16,14 @@ _LINES = 10
 _LONGEST_SILENCE_S = 120
 _TIMED_S = 5
 """How long the pace is watched before the length of the job is stated."""
+_watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Callable[[str, float], None]) -> Iterator[None]:
+    """It is told what this thread's jobs are doing, and the share that is done."""
+    with _watcher.set(watcher):
+        yield
 
 
 @contextmanager
@@ -43,6 +52,8 @@ class _Reporter:
         if done <= first_done:
             return
         left = _in_words((now - started) / (done - first_done) * (self._total - done))
+        if watcher := _watcher.get():
+            watcher(f"{self._what}: {left} left", done / self._total)
         line_done, line_time = self._last_line
         is_due = done - line_done >= self._total / _LINES or now - line_time >= _LONGEST_SILENCE_S
         if not self._has_stated_length and (is_due or now - started >= _TIMED_S):

@@ -7,6 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from edge.arrays import Array, SizeWH
@@ -18,8 +19,9 @@ _CONTEXT_GAIN, _DETAIL_GAIN, _NEAR_GAIN = 10.0, 5.0, 3.0
 """How freely the fit may use each kind of feature."""
 _NEAR_WIDTH, _ALIKE_WIDTH = 0.08, 0.8
 """A stroke speaks most for what is both near it, in picture widths, and like it."""
-_UNPAINTED_WEIGHT = 1.0
+_UNPAINTED_WEIGHT = 2.0
 """All that is unpainted counts as water, as much as so many strokes."""
+_LEAST_UNLIKE = 0.5
 _PRIOR_TRUST = 0.7
 _PRIOR_WEIGHT = 10.0
 
@@ -96,7 +98,8 @@ class Predictor:
     def _correction(self, strokes: Sequence[Array], labels: Sequence[int], unpainted: Array) -> Array:
         """What to add to each cell's scores. Each stroke is its cells, and has the same weight whatever its size."""
         groups = [_spread(cells, max(4, min(_CELLS_A_STROKE, _MOST_CELLS // len(strokes)))) for cells in strokes]
-        groups.append(_spread(unpainted, _UNPAINTED_CELLS))
+        marked = [group for group, label in zip(groups, labels, strict=True) if label]
+        groups.append(self._unlike(_spread(unpainted, _UNPAINTED_CELLS), np.concatenate([unpainted[:0], *marked])))
         counts = np.array([len(group) for group in groups])
         weights = np.repeat(np.array([*[1.0] * len(strokes), _UNPAINTED_WEIGHT]) / counts.clip(1), counts)
         anchors = np.concatenate([_spread(cells, _ANCHORS_A_STROKE) for cells in strokes])[-_MOST_ANCHORS:]
@@ -106,6 +109,11 @@ class Predictor:
         fitted, bias = _fit(inputs, self._prior[cells], np.repeat([*labels, 0], counts), weights)
         split = len(self._gains)
         return np.asarray(self._linear(fitted[:split]) + near.T @ fitted[split:] + bias)
+
+    def _unlike(self, cells: Array, marked: Array) -> Array:
+        """Those that look like none of the marked. The rest of a large mat must not be taught as water."""
+        alike = self._places[:, :_ALIKE_CHANNELS]
+        return cells[cdist(alike[cells], alike[marked]).min(1, initial=np.inf) > _LEAST_UNLIKE]
 
     def _linear(self, weights: Array) -> Array:
         return self._features.times(weights * self._gains[:, None]).reshape(-1, len(PAINTS))

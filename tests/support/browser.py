@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 900}
+TABLET = {"width": 820, "height": 1100}
 
 
 @contextmanager
@@ -29,6 +30,36 @@ def visit(browser, url, viewport=DESKTOP, **options):
         page.goto(url)
         yield page
     assert not problems
+
+
+def on_screen(page, selector, point):
+    page.locator(selector).scroll_into_view_if_needed()
+    box = page.locator(selector).bounding_box()
+    return box["x"] + min(point[0] * box["width"], box["width"] - 1), box["y"] + min(
+        point[1] * box["height"], box["height"] - 1
+    )
+
+
+def drag(page, selector, start, end):
+    page.mouse.move(*on_screen(page, selector, start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, selector, end), steps=3)
+    page.mouse.up()
+
+
+def pinch(page, selector):
+    """Two fingers, which land one after the other and spread to three times as far apart."""
+    x, y = on_screen(page, selector, (0.5, 0.5))
+    screen = page.context.new_cdp_session(page)
+    for kind, offsets in [
+        ("Start", [-25]),
+        ("Start", [-25, 25]),
+        ("Move", [-50, 50]),
+        ("Move", [-75, 75]),
+        ("End", []),
+    ]:
+        fingers = [{"x": x + offset, "y": y, "id": n} for n, offset in enumerate(offsets)]
+        screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
 
 
 def draw(page, tool, points):
