@@ -166,6 +166,26 @@ def alarms(seed: int, cameras: int, days: int) -> None:
     click.echo(f"{markdown(header, rows)}\n\n{scores.eta_summary()}")
 
 
+@bench.command()
+@data_argument
+@click.option("--side", type=click.Choice(["train", "test"]), default="test", show_default=True)
+@click.option("--frames", type=click.IntRange(1), default=5, show_default=True, help="With trash, for each location.")
+@click.option("-o", "--output", type=FOLDER, help="Save the pictures here, with their painted masks.")
+@trash_class_option
+def paint(data: Path, side: str, frames: int, output: Path | None, trash_class: tuple[str, ...]) -> None:
+    """Score `interceptor label` with a simulated painter. With no split, `test` is each location's last 40%."""
+    with needs_extra("bench"):
+        from benchmarks.paint import score_painting
+        from benchmarks.sites import early_and_late
+        from export.labels.frames import spread
+        from export.labels.reader import read_labels
+
+        dataset = read_labels(data, trash_class)
+        chosen = [sample for sample in getattr(early_and_late(dataset), side) if dataset.has("in", [sample])]
+        samples = [sample for own in dataset.by_location(chosen).values() for sample in spread(own, frames)]
+        click.echo(score_painting(dataset, samples, output))
+
+
 bench.add_command(trust)
 
 

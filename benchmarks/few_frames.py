@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.light import evening, sun
 from benchmarks.protocols import Deployed, Stills
 from benchmarks.scoring import FrameScore, Scorer
-from benchmarks.sites import site_geometries
+from benchmarks.sites import early_and_late, site_geometries
 from benchmarks.tables import cell
 from edge.arrays import Rect, area, resize_mask
 from edge.capture.decode import Frame, encode_jpeg
@@ -101,8 +101,7 @@ def recordings(data: Path, trash_class: tuple[str, ...], only: str, seeds: Seque
 def light(data: Path, model: Path, trash_class: tuple[str, ...], frames: int) -> None:
     """Score test frames as they are, and in drawn light. With no split, the last 40% of each location."""
     dataset = read_labels(data, trash_class)
-    late = [sample for own in dataset.by_location().values() for sample in own[len(own) * 6 // 10 :]]
-    tests = spread(dataset.split(dataset.usual_split).test if dataset.usual_split else late, frames)
+    tests = spread(early_and_late(dataset).test, frames)
     predict = Deployed(model, site_geometries(dataset, []))
     scorer = Scorer(dataset)
     rng = np.random.default_rng(0)

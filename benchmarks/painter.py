@@ -1,7 +1,8 @@
 """A simulated person who paints one straight stroke at a time, on the largest error."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,13 +19,19 @@ _MARGIN = 0.6
 _DIRECTIONS = 12
 
 
-def paint(predictor: Predictor, truth: Mask, count: int) -> Iterator[tuple[Array, float]]:
-    """The labels before any stroke and after each, with the seconds that each answer took."""
+class Answer(NamedTuple):
+    strokes: tuple[Stroke, ...]
+    labels: Array
+    seconds: float
+
+
+def paint(predictor: Predictor, truth: Mask, count: int) -> Iterator[Answer]:
+    """Before any stroke, and after each."""
     strokes: list[Stroke] = []
     for _ in range(count + 1):
         started = time.perf_counter()
         labels = predictor.predict(strokes, size_of(truth))
-        yield labels, time.perf_counter() - started
+        yield Answer(tuple(strokes), labels, time.perf_counter() - started)
         strokes += filter(None, [next_stroke(labels == TRASH, truth)])
 
 
@@ -53,7 +60,7 @@ def _largest(wrong: Mask) -> tuple[int, Mask]:
     return int(sizes.max()), np.asarray(patches == sizes.argmax())
 
 
-def _walk(depth: Array, start_xy: tuple[int, ...] | list[int], turn: float, radius: float) -> Array:
+def _walk(depth: Array, start_xy: Sequence[int], turn: float, radius: float) -> Array:
     """As far as the brush stays inside."""
     steps = np.arange(LONGEST * depth.shape[1] / 2)[:, None] * (np.cos(turn), np.sin(turn))
     places = (start_xy + steps).round().astype(int).clip(0, np.subtract(size_of(depth), 1))

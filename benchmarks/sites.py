@@ -13,7 +13,7 @@ from edge.arrays import Array, Mask, SizeWH, fit
 from edge.errors import UserError
 from edge.measure.geometry import Geometry, Point, Points
 from edge.measure.layout import rasterise
-from export.labels.dataset import Dataset, Part
+from export.labels.dataset import Dataset, Part, Split
 from export.labels.reader import read_json
 from export.labels.sample import Sample, naming
 
@@ -137,3 +137,11 @@ def _turned(line: Array, turns: Sequence[int]) -> Array:
         heading = np.arctan2(*(end - before)[::-1]) + np.radians(turn)
         steps.append(end + np.array([np.cos(heading), np.sin(heading)]))
     return np.vstack([steps[0], line, steps[1]])
+
+
+def early_and_late(dataset: Dataset) -> Split:
+    """The data set's own split. Failing that, each location's first 60% and its last 40%."""
+    if dataset.usual_split:
+        return dataset.split(dataset.usual_split)
+    early = [sample for own in dataset.by_location().values() for sample in own[: len(own) * 6 // 10]]
+    return Split(early, [sample for sample in dataset.samples if sample not in early])
