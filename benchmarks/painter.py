@@ -56,7 +56,7 @@ def _largest(wrong: Mask) -> tuple[int, Mask]:
     """By its inner area, since nobody paints a thin rim first."""
     count, patches = cv2.connectedComponents(wrong.view(np.uint8))
     inner = cv2.erode(wrong.view(np.uint8), np.ones((3, 3), np.uint8))
-    sizes = np.bincount(patches[inner > 0], minlength=count)
+    sizes = np.bincount(patches[inner > 0].astype(int), minlength=count)
     return int(sizes.max()), np.asarray(patches == sizes.argmax())
 
 

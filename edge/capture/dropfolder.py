@@ -177,7 +177,7 @@ class DropFolder:
         alike = [upload for upload in self._known.values() if upload.size in sizes and upload.state == "stored"]
         return [(upload.path, upload.size) for upload in sorted(alike, key=lambda upload: upload.mtime_ns)]
 
-    def _arrival_order(self, upload: Upload) -> tuple[float, list[str]]:
+    def _arrival_order(self, upload: Upload) -> tuple[float, str]:
         named = time_in_name(upload.path, self._camera.timezone, self._camera.time_format)
         return named or upload.mtime_ns / 1e9, natural_order(upload.path)
 

@@ -34,7 +34,7 @@ _LEGEND = "labelmap.txt"
 class Work(BaseModel):
     """What has been painted on one picture."""
 
-    strokes: list[Stroke] = Field([], max_length=MOST_STROKES)
+    strokes: list[Stroke] = Field(default=[], max_length=MOST_STROKES)
     revision: int = 0
     """Counts the changes, so that a second tab cannot overwrite them unseen."""
     accepted_revision: int | None = None

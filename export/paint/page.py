@@ -94,7 +94,7 @@ def make_app(album: dict[str, Picture], easel: Easel, output: Path, steps: int |
     def cannot(error: Exception) -> tuple[Response, int]:
         return jsonify(error=str(error)), 400
 
-    app = new_app(password=None)
+    app = new_app()
     app.register_blueprint(routes)
     return app
 

@@ -21,7 +21,7 @@ _NEAR_WIDTH, _ALIKE_WIDTH = 0.08, 0.8
 """A stroke speaks most for what is both near it, in picture widths, and like it."""
 _UNPAINTED_WEIGHT = 2.0
 """All that is unpainted counts as water, as much as so many strokes."""
-_LEAST_UNLIKE = 0.5
+_LEAST_UNLIKE = 0.8
 _PRIOR_TRUST = 0.7
 _PRIOR_WEIGHT = 10.0
 
@@ -113,7 +113,7 @@ class Predictor:
     def _unlike(self, cells: Array, marked: Array) -> Array:
         """Those that look like none of the marked. The rest of a large mat must not be taught as water."""
         alike = self._places[:, :_ALIKE_CHANNELS]
-        return cells[cdist(alike[cells], alike[marked]).min(1, initial=np.inf) > _LEAST_UNLIKE]
+        return np.asarray(cells[cdist(alike[cells], alike[marked]).min(1, initial=np.inf) > _LEAST_UNLIKE])
 
     def _linear(self, weights: Array) -> Array:
         return self._features.times(weights * self._gains[:, None]).reshape(-1, len(PAINTS))

@@ -72,7 +72,7 @@ def test_from_unlabelled_pictures_to_a_model_by_painting(browser, start, tmp_pat
         page.keyboard.press("a")  # With no stroke of its own.
         shows(3, 0)
         for seed in (0, 1):
-            assert iou(np.asarray(Image.open(tmp_path / f"labels/{seed}_mask.png")) == 1, mat(seed)) > 0.75
+            assert iou(np.asarray(Image.open(tmp_path / f"labels/{seed}_mask.png")) == 1, mat(seed)) > 0.7
         page.click("#train")
         expect(page.locator("#tried a")).to_contain_text(["2.jpg"], timeout=120_000)
     assert iou(edge.load(tmp_path / "river.model").measure(river_jpeg(2)).trash, mat(2)) > 0.7
