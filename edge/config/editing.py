@@ -7,6 +7,7 @@ import shutil
 import threading
 import tomllib
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
-from edge.config.schema import parse_config, parse_toml
+from edge.config.schema import CameraConfig, parse_config, parse_toml
 from edge.errors import UserError
 from edge.system.files import replacing
 
@@ -23,13 +24,19 @@ _LINE_CHARACTERS = 100
 _saving = threading.Lock()
 
 
-def save_camera(path: Path, name: str, changes: dict[str, Any]) -> None:
-    """A value of None removes its key. Raises UserError, and then the file is as it was."""
+def save_camera(path: Path, name: str, decide: Callable[[CameraConfig], dict[str, Any]]) -> None:
+    """`decide` is given the camera as the file has it now, and returns the changes. A value of None removes its key.
+
+    Raises UserError, and then the file is as it was.
+    """
     target = path.resolve()
     try:
         with _saving:
             old = target.read_bytes()
-            parse_config(old, path)
+            saved = next((camera for camera in parse_config(old, path).cameras if camera.name == name), None)
+            if saved is None:
+                raise UserError(f"{name} is no longer in the config file")
+            changes = decide(saved)
             new = _edited(old.decode("utf-8-sig").replace("\r\n", "\n"), name, changes)
             data = (new.replace("\n", "\r\n") if b"\r\n" in old else new).encode()
             data = codecs.BOM_UTF8 + data if old.startswith(codecs.BOM_UTF8) else data
@@ -47,9 +54,7 @@ def save_camera(path: Path, name: str, changes: dict[str, Any]) -> None:
 def _edited(text: str, name: str, changes: dict[str, Any]) -> str:
     document = tomlkit.parse(text)
     expected = parse_toml(text)
-    index = next((n for n, camera in enumerate(expected["camera"]) if camera["name"] == name), None)
-    if index is None:
-        raise UserError(f"{name} is no longer in the config file")
+    index = [camera["name"] for camera in expected["camera"]].index(name)
     table: Any = document["camera"][index]
     camera = expected["camera"][index]
     try:

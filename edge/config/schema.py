@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
@@ -31,6 +32,7 @@ from edge.config.time_format import TimeFormat, parse_time_source
 from edge.config.units import DAY, Endpoint, Hours, parse_duration, parse_size
 from edge.errors import UserError
 from edge.measure.geometry import DEFAULT_REACH, BarrierRule, Geometry, Point, Points
+from edge.measure.ground import metres_from_degrees
 from edge.reading import NAME
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -240,10 +242,27 @@ class LevelConfig(Section):
 
 
 class GroundPoint(Section):
-    """One place on the water, in the picture and in metres."""
+    """One place on the water: in the picture, and in metres or as latitude and longitude."""
 
     image: ImagePoint
-    metres: tuple[float, float]
+    metres: tuple[float, float] | None = None
+    degrees: tuple[float, float] | None = None
+
+    @model_validator(mode="after")
+    def _one_position(self) -> GroundPoint:
+        if (self.metres is None) == (self.degrees is None):
+            raise ValueError("give either metres = [x, y] or degrees = [latitude, longitude]")
+        if self.degrees and not (abs(self.degrees[0]) < 90 and abs(self.degrees[1]) <= 180):
+            raise ValueError("latitude comes first, from -90 to 90, and then longitude, from -180 to 180")
+        return self
+
+
+def _in_metres(points: Sequence[GroundPoint]) -> tuple[tuple[Point, Point], ...]:
+    metres = [point.metres for point in points if point.metres]
+    degrees = [point.degrees for point in points if point.degrees]
+    if metres and degrees:
+        raise ValueError("give all ground_points in metres, or all in degrees")
+    return tuple(zip((point.image for point in points), metres or metres_from_degrees(degrees), strict=True))
 
 
 class CameraConfig(Login):
@@ -316,7 +335,7 @@ class CameraConfig(Login):
             self.upstream,
             self.barrier_rule,
             self.barrier_reach,
-            tuple((point.image, point.metres) for point in self.ground_points or ()) or None,
+            _in_metres(self.ground_points) if self.ground_points else None,
         )
 
 

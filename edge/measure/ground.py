@@ -16,6 +16,9 @@ _FARTHEST = 30
 _WORST_FIT = 0.1
 _NEAREST = 0.1
 _MOST_GRID_LINES = 40
+_LEAST_SPAN_M, _MOST_SPAN_M = 0.1, 10_000
+_EQUATOR_M, _ECCENTRICITY_SQUARED = 6_378_137, 0.00669438
+"""Of WGS 84."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,11 @@ class WaterPlane:
     @classmethod
     def fit(cls, image: Array, metres: Array) -> WaterPlane:
         """Both are (n, 2). Raises ValueError, naming the cause."""
+        if 0 < np.ptp(metres, axis=0).max() < _LEAST_SPAN_M:
+            raise ValueError(
+                "ground_points lie within 10 cm of each other. If those numbers are latitude and longitude, "
+                "choose that in the editor, or write degrees in place of metres"
+            )
         (a, from_image), (b, from_metres) = _centred(image), _centred(metres)
         ones = np.c_[a, np.ones(len(a))]
         equations = np.block([[ones, 0 * ones, -b[:, :1] * ones], [0 * ones, ones, -b[:, 1:] * ones]])
@@ -67,6 +75,18 @@ class WaterPlane:
         x, y = ((np.arange(side) + 0.5) / side for side in size_wh)
         nearness = np.maximum(self.matrix[2, 0] * x + self.matrix[2, 1] * y[:, None] + self.matrix[2, 2], 1 / _FARTHEST)
         return np.asarray(abs(np.linalg.det(self.matrix)) / (x.size * y.size) / nearness**3, np.float32)
+
+
+def metres_from_degrees(degrees: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """East and north of the first (latitude, longitude). Raises ValueError."""
+    north, east = np.radians((np.subtract(degrees, degrees[0]) + 180) % 360 - 180).T
+    latitude = np.radians(degrees[0][0])
+    flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
+    across = _EQUATOR_M / np.sqrt(flattening)
+    metres = np.c_[east * across * np.cos(latitude), north * across * (1 - _ECCENTRICITY_SQUARED) / flattening]
+    if np.abs(metres).max() > _MOST_SPAN_M:
+        raise ValueError("by their degrees, ground_points lie over 10 km apart; one is wrong, or they are metres")
+    return [(x, y) for x, y in metres.round(3).tolist()]
 
 
 def level_scale(camera_height: float, rise: float) -> float | None:

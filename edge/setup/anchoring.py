@@ -1,6 +1,5 @@
 """Taking a picture as a camera's new view."""
 
-import logging
 from pathlib import Path
 
 from edge.arrays import at_most
@@ -12,26 +11,31 @@ from edge.config.schema import CameraConfig
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
 
-log = logging.getLogger(__name__)
 
+class NewView:
+    """A picture that is fit to anchor a view. Raises UserError for any other."""
 
-def anchor(data_dir: Path, camera: CameraConfig, picture: bytes) -> None:
-    try:
-        frame = Frame.parse(picture)
-        thumbnail = Thumbnail.of(frame.pixels(at_most(frame.size_wh, 1280)), frame.size_wh)
-        geometry = camera.geometry or Geometry()
-        FrameChecker().check(check_picture(thumbnail, geometry), "")
-        memory.accept_view(data_dir, camera.name, geometry, thumbnail)
-    except (CorruptFrame, Unmeasurable) as error:
-        raise UserError(f"this picture cannot anchor a view: {error}. Try again by day") from None
-    except OSError as error:
-        raise UserError(f"cannot write to {data_dir}: {error.strerror}. Are you the daemon's user?") from None
-
-
-def anchor_redrawn(data_dir: Path, before: CameraConfig, camera: CameraConfig, picture: bytes) -> None:
-    """A new region belongs to the picture on which it was drawn. If that is unfit, the next good frame anchors it."""
-    if camera.geometry and camera.geometry.placement != (before.geometry and before.geometry.placement):
+    def __init__(self, camera: CameraConfig, picture: bytes) -> None:
+        self._camera = camera
         try:
-            anchor(data_dir, camera, picture)
-        except UserError as error:
-            log.warning("%s: %s", camera.name, error)
+            frame = Frame.parse(picture)
+            self._thumbnail = Thumbnail.of(frame.pixels(at_most(frame.size_wh, 1280)), frame.size_wh)
+            self._picture = check_picture(self._thumbnail, camera.geometry or Geometry())
+            FrameChecker().check(self._picture, "")
+        except (CorruptFrame, Unmeasurable) as error:
+            raise UserError(f"this picture cannot anchor a view: {error}. Try again by day") from None
+
+    def has_moved(self, data_dir: Path) -> bool:
+        """From the view that the camera has now. Its ground points would then be in the wrong places."""
+        try:
+            memory.CheckerMemory(data_dir).checker(self._camera.name, self._picture.geometry).check(self._picture, "")
+        except Unmeasurable as error:
+            return error.status == "moved"
+        return False
+
+    def anchor(self, data_dir: Path, geometry: Geometry | None) -> None:
+        """For the region that was drawn on this picture."""
+        try:
+            memory.accept_view(data_dir, self._camera.name, geometry or Geometry(), self._thumbnail)
+        except OSError as error:
+            raise UserError(f"cannot write to {data_dir}: {error.strerror}. Are you the daemon's user?") from None

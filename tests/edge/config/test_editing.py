@@ -59,7 +59,7 @@ def test_saving_changes_those_keys_alone_and_keeps_every_comment(tmp_path, start
     real.write_bytes((start + CONFIG.replace("\n", newline)).encode())
     real.chmod(0o640)
     link.symlink_to(real)
-    save_camera(link, ("north", "south")[camera], changes)
+    save_camera(link, ("north", "south")[camera], lambda _: changes)
     text, expected = real.read_bytes().decode(), tomllib.loads(CONFIG)
     expected["camera"][camera] = {k: v for k, v in (expected["camera"][camera] | changes).items() if v is not None}
     assert tomllib.loads(text.removeprefix(start)) == expected
@@ -72,14 +72,14 @@ def test_saving_changes_those_keys_alone_and_keeps_every_comment(tmp_path, start
 def test_a_drawing_that_would_not_load_is_not_saved(tmp_path, changes):
     (path := tmp_path / "config.toml").write_text(CONFIG)
     with pytest.raises(UserError):
-        save_camera(path, "north", changes)
+        save_camera(path, "north", lambda _: changes)
     assert (path.read_text(), list(tmp_path.iterdir())) == (CONFIG, [path])
 
 
 def test_the_template_keeps_its_comments(tmp_path):
     template = (ROOT / "edge/cli/template.toml").read_text()
     (path := tmp_path / "config.toml").write_text(template)
-    save_camera(path, "north", CHANGES)
+    save_camera(path, "north", lambda _: CHANGES)
     assert set(template.splitlines()) <= set(path.read_text().splitlines())
     assert load_config(path).cameras[0].full_at == 0.5
 
@@ -103,7 +103,7 @@ def test_the_services_user_can_save_the_config(tmp_path_factory):
     """With the owners and modes that the install page gives."""
     folder, user = tmp_path_factory.mktemp("etc"), 65534
     (folder / "interceptor.toml").write_text(CONFIG.replace('source = "uploads"', 'source = "/dev/video0"'))
-    save_camera(folder / "interceptor.toml", "south", {"full_at": 0.1})
+    save_camera(folder / "interceptor.toml", "south", lambda _: {"full_at": 0.1})
     os.chown(folder / "interceptor.toml", user, user)
     os.chown(folder, 0, user)
     folder.chmod(0o775)
@@ -113,7 +113,7 @@ def test_the_services_user_can_save_the_config(tmp_path_factory):
             os.chdir("/")
             os.setgid(user)
             os.setuid(user)
-            save_camera(type(folder)("/interceptor.toml"), "north", CHANGES)
+            save_camera(type(folder)("/interceptor.toml"), "north", lambda _: CHANGES)
             os._exit(0)
         finally:
             os._exit(1)
