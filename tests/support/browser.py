@@ -3,10 +3,11 @@
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 900}
 TABLET = {"width": 820, "height": 1100}
+expect.set_options(timeout=30_000)
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def visit(browser, url, viewport=DESKTOP, **options):
 
 
 def on_screen(page, selector, point):
-    page.locator(selector).scroll_into_view_if_needed()
+    page.locator(selector).evaluate("(shown) => shown.scrollIntoView({block: 'center'})")
     box = page.locator(selector).bounding_box()
     return box["x"] + min(point[0] * box["width"], box["width"] - 1), box["y"] + min(
         point[1] * box["height"], box["height"] - 1
@@ -64,8 +65,7 @@ def pinch(page, selector):
 
 def draw(page, tool, points):
     page.locator("label", has=page.locator(f"[value={tool}]")).click()
+    expect(page.locator("#frame")).not_to_have_js_property("naturalWidth", 0)
     page.click("#clear")
-    for x, y in points:
-        box = page.locator("#drawing").bounding_box()
-        inside = {"x": min(x * box["width"], box["width"] - 1), "y": min(y * box["height"], box["height"] - 1)}
-        page.click("#drawing", position=inside)
+    for point in points:
+        page.mouse.click(*on_screen(page, "#sheet", point))

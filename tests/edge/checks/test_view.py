@@ -52,8 +52,8 @@ def test_a_drawn_region_is_anchored_to_the_picture_on_which_it_was_drawn(site, c
     site.configure({"source": camera.url, "roi": None, "barrier": None, "upstream": None})
     url = site.dashboard()
     with httpx2.Client(base_url=f"{url}/sites/test/north", headers={"Origin": url}, timeout=60) as page:
-        page.post("/frame", json={}).raise_for_status()
-        page.post("/region", json=RIVER).raise_for_status()
+        token = page.post("/frame", json={}).headers["Picture-Token"]
+        page.post("/region", json=RIVER | {"picture": token}).raise_for_status()
     assert wake(site, shifted(0.08, 0)(draw_river(0.5, 1), None)) == "moved"
     assert wake(site, draw_river(0.5, 2)) == "ok"
 
