@@ -10,6 +10,7 @@ from edge.errors import UserError
 if TYPE_CHECKING:
     from edge.api import LoadedModel, Result, load
 
+__version__ = "0.1.0"
 __all__ = ["LoadedModel", "Result", "UserError", "load"]
 
 

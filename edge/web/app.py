@@ -1,22 +1,21 @@
 """What all of our pages share: the guard, the look, errors in words, and compression."""
 
 import gzip
-from importlib.metadata import version
 
 from flask import Flask, Response, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
+import edge
 from edge.errors import UserError
-from edge.web.guard import guard
+from edge.web.guard import Password, guard
 
 _PACKED = ("text/html", "text/css", "text/javascript", "application/json")
 
 
-def new_app(password: str | None) -> Flask:
+def new_app(password: Password = lambda: None) -> Flask:
     app = Flask(__name__)
-    app.config.update(SEND_FILE_MAX_AGE_DEFAULT=3600)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.globals.update(version=version("interceptor-monitor"))
+    app.jinja_env.globals.update(version=edge.__version__)
     guard(app, password)
     app.register_error_handler(HTTPException, _explain)
     app.register_error_handler(UserError, _explain)

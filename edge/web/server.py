@@ -25,7 +25,8 @@ def start(source: Source, settings: DashboardConfig) -> str:
     """Returns the address to open. Raises UserError."""
     if settings.listen is None:
         raise UserError('the dashboard is switched off by listen = "off"')
-    return serve(make_app(source, settings.password()), settings.listen)
+    settings.password()  # A file that cannot be read is reported now.
+    return serve(make_app(source, settings.password), settings.listen)
 
 
 def serve(app: Flask, endpoint: Endpoint, most_bytes: int = 200_000) -> str:
