@@ -8,7 +8,7 @@ from tests.support.site import ROOT
 
 HEAVY = {"torch", "ultralytics", "transformers", "timm", "sklearn", "onnx"}
 ORDER = {
-    "edge": "errors arrays reading system segment measure config capture checks model_cache pipeline api "
+    "edge": "errors arrays reading words system segment measure config capture checks model_cache pipeline api "
     "__init__ assess store past publish setup web fleet daemon simulate cli __main__",
     "export": "__init__ labels graphs package appearance verify kinds train paint cli",
 }

@@ -47,6 +47,9 @@ class State:
     alarms: tuple[Annotated[Kind, OR_NEWER], ...] = ()
     next_expected_at: Time | None = None
     timezone: Label = "UTC"
+    active_hours: Label | None = None
+    unrecognised: Share | None = None
+    """Of the newest reading."""
 
 
 def state_of(history: History, site: str, camera: CameraConfig, now: Moment) -> State:
@@ -87,6 +90,8 @@ def state_of(history: History, site: str, camera: CameraConfig, now: Moment) -> 
         alarms=tuple(kind for kind in KINDS if kind in assessment.alarms),
         next_expected_at=format_time(next_capture(camera, due)),
         timezone=camera.timezone.key or "UTC",
+        active_hours=str(camera.active_hours) if camera.active_hours else None,
+        unrecognised=newest.unrecognised if newest else None,
     )
 
 

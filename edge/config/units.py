@@ -46,6 +46,9 @@ class Hours:
             raise ValueError("the two times are equal; leave the key out to capture all day")
         return cls(time(start_hour % 24, start_minute), time(end_hour, end_minute) if end_hour < 24 else time.max)
 
+    def __str__(self) -> str:
+        return f"{self.start:%H:%M}-{self.end:%H:%M}"
+
     def __contains__(self, moment: time) -> bool:
         if self.start < self.end:
             return self.start <= moment <= self.end

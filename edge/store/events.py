@@ -23,12 +23,6 @@ def record(db: Connection, site: str, camera: str, change: AlarmChange) -> None:
     db.execute(events.insert(), event)
 
 
-def picture_of(db: Connection, site: str, camera: str, event_id: str) -> Marked | None:
-    query = select(events.c.picture, events.c.marks).where(events.c.id == event_id, events.c.picture.is_not(None))
-    row = db.execute(query.where(events.c.site == site, events.c.camera == camera)).first()
-    return Marked(*row) if row else None
-
-
 def picture_of_last_alarm(db: Connection, site: str, camera: str) -> Marked | None:
     """Only one with an overlay, which is what hides all but the region."""
     query = select(events.c.picture, events.c.marks).where(events.c.raised, events.c.marks.is_not(None))

@@ -7,8 +7,9 @@ from sqlalchemy import Connection, func, select
 
 from edge.reading import EVENT_FIELDS, FIELDS, Reading, format_time, to_json
 from edge.store import amendments
+from edge.store.database import revision
 from edge.store.history import COLUMNS
-from edge.store.schema import cameras, events, outbox, past_events, readings
+from edge.store.schema import REVISION, cameras, events, outbox, past_events, readings
 from edge.system.clock import AHEAD_SECONDS, Moment
 
 MAX_RESEND = 100_000
@@ -69,11 +70,9 @@ def waiting(db: Connection, queue: Queue, after: int, limit: int) -> list[tuple[
 
 
 def backlog(db: Connection) -> int:
-    counts = (
-        select(func.count()).select_from(outbox),
-        select(func.count()).where(_UNSENT),
-        select(func.count()).where(amendments.UNSENT),
-    )
+    counts = [select(func.count()).select_from(outbox), select(func.count()).where(_UNSENT)]
+    if revision(db) == REVISION:  # `check` also looks at a database that is yet to be upgraded.
+        counts.append(select(func.count()).where(amendments.UNSENT))
     return sum(db.scalar(count) or 0 for count in counts)
 
 

@@ -27,6 +27,9 @@ class Marked(NamedTuple):
     path: str
     marks: bytes | None = None
     row: int | None = None
+    reading_id: str | None = None
+    captured_at: str = ""
+    remeasured_at: str | None = None
 
 
 def picture_path(reading: Reading) -> str:
@@ -50,7 +53,7 @@ def of_latest(db: Connection, site: str, camera: str, *, good: bool = False) -> 
 
 
 def of_reading(db: Connection, reading_id: str | None) -> Marked | None:
-    return _find(db, select(readings.c.n).where(readings.c.id == reading_id))
+    return _find(db, select(readings.c.n).where(readings.c.id == reading_id).correlate(None))
 
 
 def pin(db: Connection, picture: Marked) -> None:
@@ -62,6 +65,7 @@ def pin(db: Connection, picture: Marked) -> None:
 
 def _find(db: Connection, row: Select[Any]) -> Marked | None:
     query = select(pictures.c.path, pictures.c.marks, pictures.c.reading)
+    query = query.add_columns(readings.c.id, readings.c.captured_at, readings.c.remeasured_at).join(readings)
     found = db.execute(query.where(pictures.c.reading == row.scalar_subquery())).first()
     return Marked(*found) if found else None
 

@@ -8,11 +8,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import JSON, ColumnElement, Connection, Integer, Table, column, false, func, select, values
+from sqlalchemy import JSON, ColumnElement, Connection, Integer, Table, case, column, func, select, values
 
 from edge.reading import FIELDS, format_time
 
 _ROWS_AT_ONCE = 5000
+_LAST = 2.3e11
+"""Later than any time that is stored."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,21 @@ class Summary(NamedTuple):
     most: float | None
 
 
+class Cause(NamedTuple):
+    """What lies behind the figures of one span of time."""
+
+    status: str | None
+    """If it has no good reading: that of its first that is not `dark`."""
+    model: str | None
+    geometry: str | None
+    """Of its first good reading."""
+
+
 def summarise(records: Records, edges: Sequence[float]) -> dict[int, Summary]:
     """The readings between each pair of edges that has any, by the index of its first edge."""
     readings = records.readings
     at, coverage = readings.c.captured_at, readings.c.coverage
-    spans = values(column("n", Integer), column("opens", at.type), column("closes", at.type), name="spans")
-    bounds = spans.data([(n, *pair) for n, pair in enumerate(pairwise(map(format_time, edges)))]).cte("spans")
-    within = records.rows_of(readings), at >= bounds.c.opens, at < bounds.c.closes, readings.c.time_sure
+    bounds, within = _spans(records, edges)
     with records.connect() as db:
         # A subquery for each span walks the index once. Grouping would also sort every reading.
         together = func.json_array if db.dialect.name == "sqlite" else func.json_build_array
@@ -59,17 +69,43 @@ def summarise(records: Records, edges: Sequence[float]) -> dict[int, Summary]:
         return {n: Summary(first, *rest) for n, first, rest in rows if first}
 
 
+def causes(records: Records, edges: Sequence[float]) -> dict[int, Cause]:
+    """For the same spans as `summarise`."""
+    readings = records.readings
+    bounds, within = _spans(records, edges)
+
+    def first(field: str, *conditions: ColumnElement[bool]) -> Any:
+        return (
+            select(readings.c[field])
+            .where(*within, *conditions)
+            .order_by(readings.c.captured_at)
+            .limit(1)
+            .scalar_subquery()
+        )
+
+    is_good = readings.c.coverage.is_not(None)
+    status = case(
+        (~select(readings.c.coverage).where(*within, is_good).exists(), first("status", readings.c.status != "dark"))
+    )
+    with records.connect() as db:
+        rows = db.execute(select(bounds.c.n, status, first("model", is_good), first("geometry", is_good)))
+        return {n: Cause(*rest) for n, *rest in rows}
+
+
+def midnight(day: date, zone: ZoneInfo) -> float:
+    return datetime.combine(day, time(), zone).timestamp()
+
+
 def events(
-    records: Records, count: int, start: float = 0, end: float = 2e11, *, raised_only: bool = False
+    records: Records, count: int, start: float = 0, end: float = _LAST, *, raised_only: bool = False, skip: int = 0
 ) -> list[Any]:
     """The newest first."""
     table = records.events
-    pictured = table.c.picture.is_not(None) if "picture" in table.c else false()
-    query = select(table.c.id, table.c.kind, table.c.raised, table.c.at, pictured.label("pictured"))
-    query = query.where(records.rows_of(table), table.c.at.between(format_time(start), format_time(end)))
+    query = select(table.c.id, table.c.kind, table.c.raised, table.c.at, table.c.reading_id)
+    query = query.where(records.rows_of(table), table.c.at.between(format_time(start), format_time(min(end, _LAST))))
     query = query.where(table.c.raised if raised_only else table.c.raised | (table.c.kind != "emptied"))
     with records.connect() as db:
-        return list(db.execute(query.order_by(table.c.at.desc()).limit(count)))
+        return list(db.execute(query.order_by(table.c.at.desc(), table.c.kind).limit(count).offset(skip)))
 
 
 def days(records: Records, zone: ZoneInfo, first: date, last: date) -> Iterator[tuple[date, Summary]]:
@@ -77,7 +113,7 @@ def days(records: Records, zone: ZoneInfo, first: date, last: date) -> Iterator[
     at = records.readings.c.captured_at
     while first <= last:
         dates = [first + timedelta(n) for n in range(min((last - first).days, 365) + 2)]
-        midnights = [datetime.combine(day, time(), zone).timestamp() for day in dates]
+        midnights = [midnight(day, zone) for day in dates]
         with records.connect() as db:
             within = (
                 records.rows_of(records.readings),
@@ -89,18 +125,32 @@ def days(records: Records, zone: ZoneInfo, first: date, last: date) -> Iterator[
         first = dates[-1]
 
 
-def every_reading(records: Records, start: float | None) -> Iterator[Sequence[Any]]:
+def every_reading(records: Records, start: float = -400 * 86400, end: float = _LAST) -> Iterator[Sequence[Any]]:
     """Oldest first. A slow download holds no transaction open, which would keep the database's log from shrinking."""
     table = records.readings
     at = table.c.captured_at
-    after = format_time(-86400 * 400 if start is None else start)
+    after = format_time(start)
+    last = format_time(end)
     query = select(*(table.c[name] for name in FIELDS)).where(records.rows_of(table)).order_by(at)
     while True:
         with records.connect() as db:
-            ahead = select(at).where(records.rows_of(table), at > after).order_by(at)
+            ahead = select(at).where(records.rows_of(table), at > after, at < last).order_by(at)
             until = db.scalar(ahead.offset(_ROWS_AT_ONCE).limit(1))
-            rows = db.execute(query.where(at >= after, *([at < until] if until else []))).all()
+            rows = db.execute(query.where(at >= after, at < (until or last))).all()
         yield from rows
         if not until:
             return
         after = until
+
+
+def _spans(records: Records, edges: Sequence[float]) -> tuple[Any, tuple[ColumnElement[bool], ...]]:
+    """A table of the spans, and what puts a reading within one."""
+    at = records.readings.c.captured_at
+    spans = values(column("n", Integer), column("opens", at.type), column("closes", at.type), name="spans")
+    bounds = spans.data([(n, *pair) for n, pair in enumerate(pairwise(map(format_time, edges)))]).cte("spans")
+    return bounds, (
+        records.rows_of(records.readings),
+        at >= bounds.c.opens,
+        at < bounds.c.closes,
+        records.readings.c.time_sure,
+    )

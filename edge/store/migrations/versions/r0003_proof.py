@@ -32,6 +32,9 @@ def upgrade() -> None:
     op.execute("""
         UPDATE pictures SET marks = (SELECT marks FROM cameras WHERE latest_good = pictures.reading)
         WHERE reading IN (SELECT latest_good FROM cameras)""")
+    op.execute("""
+        UPDATE pictures SET marks = events.marks FROM events
+        WHERE events.picture = pictures.path AND pictures.marks IS NULL""")
     _key_cameras_by_site()
     _make_room_for_amendments()
 

@@ -1,0 +1,41 @@
+"""Finding one of a camera's readings, and those beside it, in a box's tables or a collector's."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from edge.reading import FIELDS, Reading, format_time, parse_time
+from edge.store.history import as_reading
+from edge.store.summaries import Records
+
+
+def with_id(records: Records, reading_id: str) -> Reading | None:
+    return _first(records, records.readings.c.id == reading_id)
+
+
+def nearest(records: Records, at: float) -> Reading | None:
+    time, wanted = records.readings.c.captured_at, format_time(at)
+    sides = _first(records, time <= wanted, order=(time.desc(),)), _first(records, time > wanted, order=(time,))
+    return min(filter(None, sides), key=lambda own: abs(parse_time(own.captured_at) - at), default=None)
+
+
+def neighbour(records: Records, reading: Reading, *, later: bool) -> str | None:
+    """Its `id`. Readings of one time are in the order of theirs."""
+    time, own_id, at = records.readings.c.captured_at, records.readings.c.id, reading.captured_at
+    if later:
+        found = _first(records, time >= at, (time > at) | (own_id > reading.id), order=(time, own_id))
+    else:
+        found = _first(records, time <= at, (time < at) | (own_id < reading.id), order=(time.desc(), own_id.desc()))
+    return found.id if found else None
+
+
+def has_before(records: Records, at: float) -> bool:
+    return _first(records, records.readings.c.captured_at < format_time(at)) is not None
+
+
+def _first(records: Records, *conditions: Any, order: tuple[Any, ...] = ()) -> Reading | None:
+    table = records.readings
+    query = select(*(table.c[name] for name in FIELDS)).where(records.rows_of(table), *conditions)
+    with records.connect() as db:
+        row = db.execute(query.order_by(*order).limit(1)).first()
+    return as_reading(row) if row else None
