@@ -53,6 +53,8 @@ class Outcome:
     """What the model made of an `unfamiliar` frame. It is for drawing, and its figures are not to be believed."""
     unrecognised: Mask | None = None
     """On a coarse grid."""
+    missed: Layout | None = None
+    """For a `moved` frame: where the region now lies on it."""
 
     def jpeg(self) -> bytes | None:
         """The picture to keep."""
@@ -62,8 +64,9 @@ class Outcome:
 
     def marks(self) -> bytes | None:
         """What to draw over it."""
-        drawn = self.measurement or self.doubted
-        return OverlayMasks.of(drawn, self.unrecognised).pack(drawn.layout.rect) if drawn else None
+        if drawn := self.measurement or self.doubted:
+            return OverlayMasks.of(drawn, self.unrecognised).pack(drawn.layout.rect)
+        return OverlayMasks.outlines(self.missed).pack(self.missed.rect) if self.missed else None
 
     def overlay(self, size_wh: SizeWH | None = None) -> Rgb:
         """The picture with its marks, under its coverage or the reason why it was refused."""
@@ -73,8 +76,8 @@ class Outcome:
                 image = self.frame.pixels(size_wh or at_most(self.frame.size_wh, _OVERLAY_PX))
         if image is None:
             image = np.full((360, 640, 3), 64, np.uint8)
-        if drawn := self.measurement or self.doubted:
-            image = OverlayMasks.of(drawn, self.unrecognised).resized(size_of(image)).draw(image)
+        if marks := self.marks():
+            image = OverlayMasks.unpack(marks, size_of(image)).draw(image)
         refusal = f"{reading.status}: {reading.detail}"
         return with_caption(image, refusal if reading.coverage is None else f"coverage {reading.coverage:.1%}")
 
@@ -137,7 +140,10 @@ class Pipeline:
         except CorruptFrame as error:
             return _refused(reading, "corrupt", str(error))
         except Unmeasurable as error:
-            return _refused(reading, error.status, str(error), frame)
+            refused = _refused(reading, error.status, str(error), frame)
+            if error.status == "moved" and frame and camera.geometry:
+                return replace(refused, missed=lay_out(camera.geometry, at_most(frame.size_wh, _OVERLAY_PX // 2)))
+            return refused
         except InferenceError as error:
             self.models.renew(camera)
             return _refused(reading, "error", str(error), frame)

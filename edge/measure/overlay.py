@@ -11,6 +11,7 @@ import numpy as np
 
 from edge.arrays import Mask, Rect, Rgb, SizeWH, resize_mask, size_of
 from edge.measure.coverage import Measurement
+from edge.measure.layout import Layout
 
 Colour = tuple[int, int, int]
 
@@ -40,6 +41,10 @@ class OverlayMasks(NamedTuple):
         doubted = nothing if unrecognised is None else resize_mask(unrecognised, size_of(nothing)) & layout.catchment
         return cls(layout.region, layout.catchment, boom, found.trash, measurement.in_system, doubted)
 
+    @classmethod
+    def outlines(cls, layout: Layout) -> OverlayMasks:
+        return cls(layout.region, layout.catchment, *[np.zeros_like(layout.region)] * 4)
+
     def pack(self, rect: Rect) -> bytes:
         """`rect` holds the region."""
         bits = b"".join(np.packbits(mask[rect.slices], axis=1).tobytes() for mask in self)
@@ -52,10 +57,7 @@ class OverlayMasks(NamedTuple):
         packed = np.frombuffer(zlib.decompress(data[_HEADER.size :]), np.uint8)
         bits = packed.reshape(-1, rect.size_wh[1], -(-rect.size_wh[0] // 8))  # Older readings lack the last mask.
         masks[: len(bits), rect.slices[0], rect.slices[1]] = np.unpackbits(bits, axis=2, count=rect.size_wh[0])
-        return cls(*masks).resized(size_wh)
-
-    def resized(self, size_wh: SizeWH) -> OverlayMasks:
-        return OverlayMasks(*(resize_mask(mask, size_wh) for mask in self))
+        return cls(*(resize_mask(mask, size_wh) for mask in masks))
 
     def draw(self, image: Rgb) -> Rgb:
         boom, trash = self.boom & self.region, self.trash & self.region

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from flask import Blueprint
 from sqlalchemy import Connection
 
 from edge.assess.state import state_of
 from edge.config.reloading import WatchedConfig
 from edge.publish.payloads import Health
 from edge.publish.picture import render
-from edge.store import events, history, pictures, schema
+from edge.store import history, pictures, schema
 from edge.store.cameras import load_history
 from edge.store.clock import load_clock
 from edge.store.database import DATABASE, empty_database, read_only
 from edge.store.held import HeldReadings
 from edge.store.summaries import Records
 from edge.web.card import Card
+from edge.web.editor import editor
+from edge.web.source import LatestPicture
 
 _PICTURE_PX = 960
 
@@ -49,19 +52,34 @@ class BoxSource:
     def notes(self) -> list[str]:
         return list(self._health().warnings) if self._health else list(filter(None, [self.watched.warning]))
 
-    def picture_tag(self, site: str, camera: str) -> str | None:
-        with self._connect() as db:
-            picture = _most_telling_picture(db, site, camera)
-        return picture.path.rpartition("/")[2] if picture and (self._data_dir / picture.path).exists() else None
+    def own_pages(self) -> list[Blueprint]:
+        return [editor(self.watched, self._newest_jpeg)]
 
-    def picture(self, site: str, camera: str, event_id: str | None = None) -> bytes | None:
-        with self._connect() as db:
-            found = (
-                events.picture_of(db, site, camera, event_id) if event_id else _most_telling_picture(db, site, camera)
-            )
-        return render(self._data_dir, found, _PICTURE_PX) if found else None
+    def geometry(self, site: str, camera: str) -> str | None:
+        geometry = self.watched.current().camera(camera).geometry
+        return geometry.digest if geometry else None
 
-    def newest_jpeg(self, camera: str) -> bytes | None:
+    def latest_picture(self, site: str, camera: str, since: str | None = None) -> LatestPicture | None:
+        with self._connect() as db:
+            found = _most_telling_picture(db, site, camera)
+        if not (found and self._is_kept(found)) or found.captured_at < (since or ""):
+            return None
+        return LatestPicture(found.captured_at, f"{found.reading_id}-{found.remeasured_at}", found.reading_id)
+
+    def has_picture(self, site: str, camera: str, reading_id: str) -> bool:
+        with self._connect() as db:
+            found = pictures.of_reading(db, reading_id)
+        return found is not None and self._is_kept(found)
+
+    def picture(self, site: str, camera: str, reading_id: str | None = None, *, plain: bool = False) -> bytes | None:
+        with self._connect() as db:
+            found = pictures.of_reading(db, reading_id) if reading_id else _most_telling_picture(db, site, camera)
+        return render(self._data_dir, found._replace(marks=None) if plain else found, _PICTURE_PX) if found else None
+
+    def _is_kept(self, picture: pictures.Marked) -> bool:
+        return (self._data_dir / picture.path).exists()
+
+    def _newest_jpeg(self, camera: str) -> bytes | None:
         """As the camera gave it."""
         with self._connect() as db:
             picture = pictures.of_latest(db, self.watched.current().site, camera)

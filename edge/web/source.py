@@ -1,9 +1,20 @@
 """What the dashboard needs from a box or a collector."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from flask import Blueprint
 
 from edge.store.summaries import Records
 from edge.web.card import Card
+
+
+class LatestPicture(NamedTuple):
+    """A collector knows only when it was received, and not its reading."""
+
+    at: str
+    version: str
+    """Changes whenever the picture or its overlay does."""
+    reading_id: str | None = None
 
 
 class Source(Protocol):
@@ -17,8 +28,16 @@ class Source(Protocol):
     def notes(self) -> list[str]:
         """Warnings that belong to no site."""
 
-    def picture_tag(self, site: str, camera: str) -> str | None:
-        """Changes with the camera's latest picture. None if it has none."""
+    def own_pages(self) -> list[Blueprint]:
+        """Those that only this kind of source has."""
 
-    def picture(self, site: str, camera: str, event_id: str | None = None) -> bytes | None:
-        """The latest picture, or an event's, as a JPEG with its overlay."""
+    def geometry(self, site: str, camera: str) -> str | None:
+        """The digest of the region in the config, if that can be edited here."""
+
+    def latest_picture(self, site: str, camera: str, since: str | None = None) -> LatestPicture | None:
+        """The one that says most about the present. None if it is older than `since`."""
+
+    def has_picture(self, site: str, camera: str, reading_id: str) -> bool: ...
+
+    def picture(self, site: str, camera: str, reading_id: str | None = None, *, plain: bool = False) -> bytes | None:
+        """The latest picture, or a reading's, as a JPEG. Unless it is `plain`, it has its overlay."""

@@ -6,6 +6,7 @@ let loaded = Date.now();
 let unansweredSince = null;
 let timer;
 
+const controls = (part) => [...part.querySelectorAll("a, button")];
 const since = (time) => Math.abs(Date.now() - time) / 1000;
 
 function span(seconds) {
@@ -19,7 +20,7 @@ function withdraw(card, why) {
   card.classList.replace(was, "unknown");
   card.dataset.verdict = "unknown";
   const word = Object.assign(document.createElement("strong"), { textContent: "Unknown" });
-  card.querySelector(".said").replaceChildren(word, `: ${why}; it was ${was}`);
+  card.querySelector(".said").replaceChildren(word, `: ${why}; it was ${was}.`);
 }
 
 function grow() {
@@ -53,8 +54,10 @@ async function refresh() {
       const shown = document.getElementById(part.id);
       if (!shown || shown.isEqualNode(part)) continue;
       document.adoptNode(part);
-      await part.querySelector("img")?.decode().catch(() => {}); // So that the picture does not blink.
+      await part.querySelector("img:not([loading])")?.decode().catch(() => {}); // So that the picture does not blink.
+      const focused = controls(shown).indexOf(document.activeElement);
       shown.replaceWith(part);
+      controls(part)[focused]?.focus({ preventScroll: true });
     }
     document.dispatchEvent(new Event("refreshed"));
   } catch {

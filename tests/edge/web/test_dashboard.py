@@ -20,7 +20,6 @@ from tests.support.servers import LOOPBACK, PASSWORD, wait_for
 from tests.support.site import Site, river_jpeg
 
 NORTH = "/sites/test/north"
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -33,11 +32,10 @@ def year(tmp_path_factory):
 
 @pytest.mark.parametrize("viewport", [PHONE, DESKTOP])
 def test_a_year_is_drawn_within_the_screen_and_weighs_little(browser, year, viewport):
-    with visit(browser, year[0], viewport) as page:
-        page.click("text=Year")
-        expect(page.locator("#chart")).to_have_attribute("data-shown", re.compile(r"year 3[67]\d"))
-        weights = page.evaluate("performance.getEntries().map((entry) => entry.decodedBodySize ?? 0)")
-        assert 50_000 < sum(weights) < 300_000
+    with visit(browser, f"{year[0]}{NORTH}?range=year", viewport) as page:
+        expect(page.locator("#chart")).to_have_attribute("data-points", re.compile(r"3[67]\d"))
+        weights = page.evaluate("performance.getEntries().map((entry) => entry.encodedBodySize ?? 0)")
+        assert 20_000 < sum(weights) < 100_000
         assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
         expect(page.locator("#days tr")).to_have_count(15)
 
@@ -48,7 +46,7 @@ def test_gaps_stay_gaps_and_days_are_local(year):
     joined = [b - a for a, b, one, two in zip(times, times[1:], mean, mean[1:], strict=False) if None not in (one, two)]
     assert (mean.count(None) > 60, max(joined) < 4 * 3600) == (True, True)
 
-    days = list(csv.DictReader(httpx2.get(f"{url}{NORTH}/days.csv").text.splitlines()))
+    days = list(csv.DictReader(httpx2.get(f"{url}{NORTH}/days.csv").content.decode("utf-8-sig").splitlines()))
     local = [
         (str(datetime.fromtimestamp(parse_time(r.captured_at), ZoneInfo("Asia/Kolkata")).date()), r) for r in readings
     ]
@@ -58,7 +56,7 @@ def test_gaps_stay_gaps_and_days_are_local(year):
     assert [float(one[key]) for key in ("mean_coverage", "most_coverage")] == pytest.approx(
         [np.mean(own), max(own)], abs=1e-6
     )
-    rows = csv.DictReader(httpx2.get(f"{url}{NORTH}/readings.csv", timeout=60).text.splitlines())
+    rows = csv.DictReader(httpx2.get(f"{url}{NORTH}/readings.csv", timeout=60).content.decode("utf-8-sig").splitlines())
     assert [row["id"] for row in rows] == [reading.id for reading in readings]
 
 
@@ -79,7 +77,7 @@ def test_only_its_own_page_on_loopback_can_look_or_change(site):
     assert httpx2.post(change["url"], json={"source": "/etc"}).status_code == 400
     assert site.config.read_text() == before
     assert httpx2.post(**change, headers={"Origin": url}).json()["full_at"] == 0.5
-    odd = ("/sites/test/south", "/sites/%00/x", f"{NORTH}/picture.jpg?event=..", f"{NORTH}/chart.json?range=x")
+    odd = ("/sites/test/south", "/sites/%00/x", f"{NORTH}/picture.jpg?reading=..", f"{NORTH}/chart.json?range=x")
     assert [httpx2.get(url + path).status_code for path in odd] == [404, 404, 404, 400]
 
 
@@ -109,12 +107,13 @@ def test_a_new_site_is_drawn_in_the_browser_and_measures_without_a_restart(brows
     camera.picture = lambda: encode_jpeg(np.roll(river.draw_river(0.5, next(seeds)), shift[0], 1), 92)
     site.configure({"source": camera.url, "roi": None, "barrier": None, "upstream": None})
     with visit(browser, site.dashboard("run")) as page:
-        expect(page.locator(".verdict")).to_contain_text("unconfigured")
+        expect(page.locator(".verdict")).to_contain_text("not set up yet")
         page.click("text=Edit the region")
         expect(page.locator("#frame")).to_have_js_property("naturalWidth", 960)
         draw(page, "roi", [river.ROI[n] for n in (0, 2, 1, 3)])
         expect(page.locator("#preview")).to_contain_text("crosses itself")
-        expect(page.locator("#save")).to_be_disabled()
+        page.click("#save")
+        expect(page.locator("#outcome")).to_contain_text("Not saved")
         for tool, points in {
             "roi": river.ROI,
             "barrier": river.BARRIER,
@@ -134,16 +133,24 @@ def test_a_new_site_is_drawn_in_the_browser_and_measures_without_a_restart(brows
         saved = site.load().cameras[0]
         assert (np.abs(np.subtract(saved.roi, river.ROI)).max() < 0.004, saved.full_at) == (True, 0.3)
         assert site.readings()[-1]["in_system_m2"] > 50
-        kept = httpx2.get(page.url.partition("/sites")[0] + page.locator("#events a").first.get_attribute("href"))
+        page.locator("#events button").first.click()
+        kept = httpx2.get(page.url.partition("/sites")[0] + page.locator("#viewed[src]").get_attribute("src"))
+        page.click("text=Close")
         yellow = Frame.parse(kept.content).pixels()[370, 480]
         assert (yellow[0] > 220, yellow[2] < 140) == (True, True)
 
         shift[0] = 90
         page.get_by_role("link", name="accept the view").click()
+        expect(page.locator("#frame")).to_have_js_property("naturalWidth", 960)
+        page.click("#accept")
+        expect(page.locator("#outcome")).to_contain_text("Put each ground point on its place")
+        assert site.readings()[-1]["status"] == "moved"
+        page.check("#ground-is-right")
         page.click("#accept")
         expect(page.locator("#outcome")).to_contain_text("accepted")
         wait_for(lambda: site.readings()[-1]["status"] == "ok")
         page.click("text=Back")
+        page.locator("#chart[data-points]").wait_for()
         site.close()
         expect(page.locator("#stale")).to_contain_text("No answer")
 
@@ -161,7 +168,7 @@ def test_an_open_page_shows_its_age_and_then_unknown_once_the_daemon_stops(brows
         page.clock.run_for(12_000)
         expect(page.locator("#stale")).to_contain_text("No answer. This page is 1")
         page.clock.run_for(300_000)
-        expect(page.locator(".said").first).to_have_text("Unknown: this page gets no answer; it was clear")
+        expect(page.locator(".said").first).to_have_text("Unknown: this page gets no answer; it was clear.")
         expect(page.locator("[data-age]").first).to_have_text(re.compile(r"[56]\smin ago"))
         expect(page.locator(".card.clear")).to_have_count(0)
 
