@@ -74,6 +74,10 @@ class ModelCache:
         return sorted({entry.model.device for entry in list(self._entries.values())})
 
     @property
+    def names(self) -> list[str]:
+        return sorted({entry.model.name for entry in list(self._entries.values())})
+
+    @property
     def warnings(self) -> list[str]:
         entries = list(self._entries.values())
         return [text for entry in entries for text in (*entry.model.warnings, entry.problem) if text]

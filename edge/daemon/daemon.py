@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
 
+import edge
 from edge.capture.dropfolder import DropFolder, Upload
 from edge.capture.live import Child, LiveCamera
 from edge.capture.shot import Shot
@@ -150,6 +151,8 @@ class Daemon:
             device=",".join(self._pipeline.models.devices) or None,
             time_sure=sure,
             warnings=tuple(warnings),
+            version=edge.__version__,
+            models=tuple(self._pipeline.models.names),
         )
 
     def _record(self, name: str, shot: Shot, upload: Upload | None) -> bool:

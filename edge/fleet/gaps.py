@@ -57,7 +57,7 @@ def note(db: Connection, of: Counts, heard: Collection[Progress], now: float) ->
     for progress in heard:
         streams[progress.key].hear(progress.seq, now, arrived=progress.arrived)
         if progress.captured_at is not None:
-            streams[progress.key].note_capture(progress.captured_at)
+            streams[progress.key].note_capture(progress.captured_at, now)
     _save(db, table, streams)
 
 

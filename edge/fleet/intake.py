@@ -14,6 +14,7 @@ from edge.errors import explain
 from edge.fleet import gaps, schema
 from edge.fleet.database import insert_new, put, put_if_later, reason_for
 from edge.fleet.gaps import Key, Progress
+from edge.fleet.swaps import without_late_farewells
 from edge.publish.connection import Incoming
 from edge.publish.payloads import parse
 from edge.reading import NAME, format_time, parse_time, to_json
@@ -72,7 +73,8 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
     new = insert_new(db, schema.readings, [vars(message.record) for message in sound if message.leaf == "reading"])
     _amend(db, sound)
     insert_new(db, schema.events, [vars(message.record) for message in sound if message.leaf == "event"])
-    _keep_latest(db, [message for message in sound if message.leaf not in _RECORDS], now)
+    retained = [message for message in sound if message.leaf not in _RECORDS]
+    _keep_latest(db, without_late_farewells(db, retained, now), now)
     _set_aside(db, refused)
     _count(db, sound, new, now)
     gaps.ask_now(db, {message.site for message in sound if message.record == "online" and not message.retained}, now)

@@ -28,6 +28,8 @@ def _to_version_2(operations: Operations) -> None:
     operations.add_column("readings", sa.Column("remeasured_at", Time))
     operations.add_column("events", sa.Column("box", sa.Text))
     operations.add_column("events", sa.Column("seq", sa.BigInteger))
+    for name in ("first_heard", "last_heard"):
+        operations.add_column("streams", sa.Column(name, sa.Double))
     operations.add_column("latest", sa.Column("replayed", sa.Boolean, nullable=False, server_default=sa.false()))
 
 

@@ -89,6 +89,8 @@ def _streams(name: str) -> Table:
         Column("asked", Integer, nullable=False),
         Column("first_at", Double),
         Column("last_at", Double),
+        Column("first_heard", Double),
+        Column("last_heard", Double),
         Index(f"{name}_to_ask", "ask_at"),
     )
 
@@ -99,6 +101,13 @@ amendment_streams = _streams("amendment_streams")
 
 sessions = Table(
     "sessions", metadata, Column("client_id", Text, primary_key=True), Column("used_at", Double, nullable=False)
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("kind", "site", "camera")),
+    Column("at", Double, nullable=False),
 )
 
 set_aside = Table(

@@ -21,6 +21,9 @@ class Stream:
     first_at: float | None = None
     last_at: float | None = None
     """When the first reading to be stored was captured, and the latest."""
+    first_heard: float | None = None
+    last_heard: float | None = None
+    """When the first new reading came, and the last."""
 
     def hear(self, seq: int, now: float, *, arrived: bool) -> None:
         """The box has got as far as `seq`, and that reading has `arrived` or not."""
@@ -49,7 +52,9 @@ class Stream:
         rest = self.gaps[_MOST_ASKED:]
         return self.gaps[:_MOST_ASKED] + ([[rest[0][0], rest[-1][1]]] if rest else [])
 
-    def note_capture(self, at: float) -> None:
+    def note_capture(self, at: float, now: float) -> None:
+        self.first_heard = self.first_heard or now
+        self.last_heard = now
         self.first_at = self.first_at or at
         self.last_at = max(self.last_at or at, at)
 

@@ -109,9 +109,9 @@ class Delivery:
             queue.repeat_wait = FIRST_REPEAT_SECONDS
             queue.repeat_at = math.inf if bulky else time.monotonic() + queue.repeat_wait
 
-    def repeat_retained(self) -> None:
-        """MQTT 3.1.1 acknowledges what its ACL drops. A state that gets through later shows a collector the gap."""
-        for queue in self._queues.values():
+    def repeat_retained(self, only: str | None = None) -> None:
+        """Sends each retained topic again, ever more seldom, or `only` that one."""
+        for queue in [self._queues[only]] if only else self._queues.values():
             if queue.offered and time.monotonic() >= queue.repeat_at:
                 queue.messages = deque([Message(queue.topic, queue.offered)])
                 queue.repeat_wait = min(4 * queue.repeat_wait, _LAST_REPEAT_SECONDS)

@@ -22,6 +22,8 @@ class Health:
     device: Label | None
     time_sure: bool
     warnings: tuple[Prose, ...]
+    version: Label | None = None
+    models: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

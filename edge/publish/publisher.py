@@ -176,8 +176,9 @@ class Publisher:
                 self._refresh_health(delivery)
             if not holding:
                 self._sending.set()
-            if self._broker.config.protocol == "3.1.1":
-                delivery.repeat_retained()
+            # MQTT 3.1.1 acknowledges what its ACL drops. A state that gets through later shows a collector the gap.
+            # Under any version, a box that we have replaced may leave its will on `status`.
+            delivery.repeat_retained(None if self._broker.config.protocol == "3.1.1" else self._topics.status)
             delivery.send(from_outbox=not holding)
             retained.record()
             if delivery.record() and delivery.idle and self._shown_backlog:

@@ -91,4 +91,7 @@ class RetainedMessages:
     def _picture(self, db: Connection, camera: str) -> pictures.Marked | None:
         if self._pictures == "events":
             return events.picture_of_last_alarm(db, self._topics.site, camera)
-        return pictures.of_latest(db, self._topics.site, camera, good=True) if self._pictures == "readings" else None
+        if self._pictures == "never":
+            return None
+        newest = pictures.of_latest(db, self._topics.site, camera)  # A `moved` or `unfamiliar` one has marks too.
+        return newest if newest and newest.marks else pictures.of_latest(db, self._topics.site, camera, good=True)
