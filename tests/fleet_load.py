@@ -53,7 +53,7 @@ def load(folder, postgres, site_count, each):
             stored = set(fleet.rows("SELECT site, seq FROM readings"))
             missing = sum((site, seq) not in stored for site in sites for seq in range(1, 2 * each + 1))
             pages = sorted((httpx2.get(fleet.url) for _ in range(5)), key=lambda page: page.elapsed)
-            assert f"{site_count} cameras" in pages[2].text
+            assert f"All {site_count}<" in pages[2].text
             return rate, 1000 * pages[2].elapsed.total_seconds(), len(pages[2].content), missing
     finally:
         broker.stop()

@@ -40,6 +40,6 @@ def collect(
     engine, name = open_database(database)
     collector, stop = Collector(mqtt, engine, name, worker), threading.Event()
     if dashboard.listen:
-        start_beside(FleetSource(engine), dashboard)
+        start_beside(FleetSource(engine, lambda: collector.trouble), dashboard)
     stop_on_signals(stop)
     collector.run(stop)

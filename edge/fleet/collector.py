@@ -42,6 +42,8 @@ class Collector:
         self._requests: deque[gaps.Request] = deque()
         self._problem: str | None = None
         self._has_started = False
+        self.trouble: str | None = None
+        """Why it is not collecting just now."""
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -59,7 +61,7 @@ class Collector:
                 text = f"the database failed: {reason_for(error)}" if isinstance(error, exc.DBAPIError) else str(error)
                 if text != self._problem:
                     log.warning("%s. Trying again", text, exc_info=not known)
-                self._problem = text
+                self._problem = self.trouble = text
                 stop.wait(_RETRY_SECONDS)
 
     def _connect(self, client_id: str) -> MqttConnection:
@@ -83,6 +85,7 @@ class Collector:
             with self._engine.begin() as db:
                 sessions.note_possible(db, self._lone_id)
             self._has_started = True
+        self.trouble = None
         fetcher = RetainedFetcher(self._engine, self._prefix, connection)
         ask_at = tend_at = 0.0
         while not stop.is_set():

@@ -3,73 +3,83 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
+from flask import Blueprint
 from sqlalchemy import Connection, Engine, exc, func, select
 
 from edge.assess.reports import Report, reassess
 from edge.assess.state import State
-from edge.config.units import DAY
 from edge.errors import UserError
 from edge.fleet import schema
 from edge.fleet.database import reason_for
+from edge.fleet.heard import Heard
+from edge.fleet.notes import noted
+from edge.fleet.pages import fleet_pages
+from edge.fleet.rivals import conflicting_boxes
+from edge.reading import format_time
 from edge.store.summaries import Records
 from edge.web.card import Card
-
-_CONFLICT_SECONDS = 3 * DAY
-
-
-class _Heard(NamedTuple):
-    payload: bytes
-    at: float
-    replayed: bool
-
-
-_NOTHING = _Heard(b"", 0, False)
+from edge.web.source import LatestPicture
 
 
 class FleetSource:
     """Shows what each box last said, for as long as that holds."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, trouble: Callable[[], str | None] = lambda: None) -> None:
+        """`trouble` says why the collector is not collecting, if it is not."""
         self._engine = engine
+        self._trouble = trouble
 
     def records(self, site: str, camera: str) -> Records:
         return Records(self._connect, schema.readings, schema.events, site, camera)
 
     def cards(self, only: tuple[str, str] | None = None) -> list[Card]:
-        latest, streams = schema.latest, schema.streams
-        messages = select(latest).where(latest.c.leaf != "picture")
-        spans = select(streams.c.site, streams.c.camera, streams.c.box, streams.c.first_at, streams.c.last_at)
-        if only:
-            messages = messages.where(latest.c.site == only[0])
-            spans = spans.where(streams.c.site == only[0])
+        streams, by_site = schema.streams, defaultdict(list)
         with self._connect() as db:
-            heard = {(site, camera, leaf): _Heard(*rest) for site, camera, leaf, *rest in db.execute(messages)}
-            spans_by_site = defaultdict(list)
-            cameras = {(site, camera) for site, camera, leaf in heard if leaf == "state"}
-            for row in db.execute(spans):
-                spans_by_site[row.site].append(row)
-                cameras.add((row.site, row.camera))
-        conflicts = {site: _conflicting_boxes(rows) for site, rows in spans_by_site.items()}
+            heard = Heard(db, ("state", "status", "health", "ended"), only[0] if only else None)
+            for row in db.execute(select(streams).where(*([streams.c.site == only[0]] if only else []))):
+                by_site[row.site].append(row)
+            retired, left = noted(db, "retired"), noted(db, "replaced box left")
+        cameras = {(site, camera) for site, camera, leaf in heard.messages if leaf == "state"}
+        cameras |= {(site, row.camera) for site, rows in by_site.items() for row in rows}
+        cameras |= {(site, "") for site in heard.sites - {site for site, _ in cameras}}
         now = time.time()
-        cards = (_card(heard, *key, conflicts.get(key[0], ()), now) for key in (cameras & {only} if only else cameras))
-        return [card for card in cards if card]
+        conflicts = {
+            site: conflicting_boxes(rows, left.get((site, ""), 0)) for site, rows in by_site.items() if rows[1:]
+        }
+        return [
+            _card(heard, site, camera, conflicts.get(site, ()), retired.get((site, camera)), by_site[site], now)
+            for site, camera in (cameras & {only} if only else cameras)
+        ]
 
     def notes(self) -> list[str]:
-        with self._connect() as db:
-            count = db.scalar(select(func.count()).select_from(schema.set_aside))
-        return [f"{count} malformed messages are in the table set_aside"] if count else []
+        trouble = self._trouble()
+        return [f"The collector is not collecting, so all of this grows old: {trouble}"] if trouble else []
 
-    def picture_tag(self, site: str, camera: str) -> str | None:
+    def own_pages(self) -> list[Blueprint]:
+        return [fleet_pages(self._connect, self._count_malformed)]
+
+    def geometry(self, site: str, camera: str) -> str | None:
+        return None
+
+    def latest_picture(self, site: str, camera: str, since: str | None = None) -> LatestPicture | None:
         heard_at = self._picture_column(site, camera, "heard_at")
-        return heard_at and f"{heard_at:.3f}"
+        at = heard_at and format_time(heard_at)
+        return LatestPicture(at, at) if at and (since is None or at >= since) else None
 
-    def picture(self, site: str, camera: str, event_id: str | None = None) -> bytes | None:
-        return None if event_id else self._picture_column(site, camera, "payload")
+    def has_picture(self, site: str, camera: str, reading_id: str) -> bool:
+        return False
+
+    def picture(self, site: str, camera: str, reading_id: str | None = None, *, plain: bool = False) -> bytes | None:
+        return None if reading_id else self._picture_column(site, camera, "payload")
+
+    def _count_malformed(self) -> int:
+        with self._connect() as db:
+            dismissed = format_time(noted(db, "dismissed").get(("", ""), 0))
+            return db.scalar(select(func.count()).where(schema.set_aside.c.at > dismissed)) or 0
 
     def _picture_column(self, site: str, camera: str, name: str) -> Any:
         table = schema.latest
@@ -80,37 +90,45 @@ class FleetSource:
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
         try:
-            with self._engine.connect() as db:
+            with self._engine.begin() as db:
                 yield db
         except exc.DBAPIError as error:
-            raise UserError(f"cannot read the database: {reason_for(error)}") from None
+            raise UserError(f"cannot use the database: {reason_for(error)}") from None
 
 
 def _card(
-    heard: Mapping[tuple[str, str, str], _Heard], site: str, camera: str, conflicting_boxes: tuple[str, ...], now: float
-) -> Card | None:
-    """None for a camera that was retired, by clearing its state on the broker."""
-    message = heard.get((site, camera, "state"))
-    if message and not message.payload:
-        return None
-    status, health = (heard.get((site, "", leaf), _NOTHING).payload for leaf in ("status", "health"))
-    presence: Any = status.decode() or None
-    if message:
-        report = Report(State(**json.loads(message.payload)), message.at, message.replayed, presence, conflicting_boxes)
+    heard: Heard,
+    site: str,
+    camera: str,
+    conflicts: tuple[str, ...],
+    retired_at: float | None,
+    streams: Sequence[Any],
+    now: float,
+) -> Card:
+    message = heard.messages.get((site, camera, "state"))
+    presence, health = heard.presence(site, message), heard.record(site, "", "health")
+    if message and message.payload:
+        report = Report(State(**json.loads(message.payload)), message.at, message.replayed, presence, conflicts)
     else:
-        report = Report(State(site=site, camera=camera, reason="no state yet"), now, False, presence, conflicting_boxes)
-    return Card(reassess(report, now), now, presence, json.loads(health or "{}").get("warnings", ()), conflicting_boxes)
-
-
-def _conflicting_boxes(streams: Sequence[Any]) -> tuple[str, ...]:
-    """Boxes that lately measured over the same time. One that merely follows another has replaced it."""
-    spans: dict[str, tuple[float, float]] = {}
-    for _, _, box, first, last in (row for row in streams if row.first_at is not None):
-        known = spans.get(box, (first, last))
-        spans[box] = min(known[0], first), max(known[1], last)
-    newest = max((last for _, last in spans.values()), default=0)
-    recent = {box: span for box, span in spans.items() if span[1] > newest - _CONFLICT_SECONDS}
-    clashes = (
-        pair for pair in combinations(recent, 2) if max(recent[b][0] for b in pair) <= min(recent[b][1] for b in pair)
+        report = Report(
+            State(site=site, camera=camera, reason="there is no reading yet"), now, False, presence, conflicts
+        )
+    state = report.state
+    ended = heard.record(site, "", "ended").get("counts", ())
+    # `ended` names a camera under the box's present name only once it has left the config.
+    has_left = any(
+        (own["camera"], own["box"]) == (camera, health.get("box")) and own["seq"] >= (state.seq or 0) for own in ended
     )
-    return tuple(sorted({box for pair in clashes for box in pair}))
+    is_cleared = bool(message and not message.payload)
+    # A camera that measures again is back, whoever retired it.
+    is_retired = retired_at is not None and all(
+        (row.last_at or 0) <= retired_at for row in streams if row.camera == camera
+    )
+    return Card(
+        reassess(report, now),
+        now,
+        presence,
+        health.get("warnings", ()),
+        conflicts,
+        has_left or is_cleared or is_retired,
+    )

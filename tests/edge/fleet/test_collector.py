@@ -1,3 +1,4 @@
+import csv
 import re
 import signal
 import sqlite3
@@ -7,7 +8,7 @@ from contextlib import closing
 import httpx2
 import pytest
 
-from edge.reading import FIELDS, format_time
+from edge.reading import format_time
 from tests.fleet_load import load
 from tests.support.docs import snippet
 from tests.support.fleet import Fleet, reading, state
@@ -63,7 +64,7 @@ def test_repeats_are_ignored_and_malformed_messages_block_nothing(broker, fleet)
     wait_for(lambda: fleet.count() == 2 and fleet.count("set_aside") == len(malformed) + 2)
 
     lines = httpx2.get(f"{fleet.url}/sites/b/north/readings.csv").text.splitlines()
-    assert dict(zip(FIELDS, lines[1].split(","), strict=True))["captured_at"] == "2027-01-01T00:00:00.000Z"
+    assert next(csv.DictReader(lines))["captured_at"] == "2027-01-01T00:00:00.000Z"
     assert f"{len(malformed) + 2} malformed" in httpx2.get(fleet.url).text
     assert "Traceback" not in fleet.log.read_text()
 
