@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edge.arrays import Array
 from edge.assess.alarms import KINDS, SOON
 from edge.assess.assessor import Assessment
-from edge.config.schema import CameraConfig, validate
+from edge.config.schema import CameraConfig
+from edge.config.section import validate
 from edge.config.units import HOUR
 from edge.reading import Kind
 from edge.simulate.replay import replay

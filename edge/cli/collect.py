@@ -29,7 +29,8 @@ def collect(
     **login: str | None,
 ) -> None:
     """Store every site's messages in one database, and serve its dashboard."""
-    from edge.config.schema import DashboardConfig, MqttConfig, validate
+    from edge.config.schema import DashboardConfig, MqttConfig
+    from edge.config.section import validate
     from edge.fleet.collector import Collector
     from edge.fleet.database import open_database
     from edge.fleet.source import FleetSource

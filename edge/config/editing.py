@@ -16,7 +16,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
-from edge.config.schema import CameraConfig, parse_config, parse_toml
+from edge.config.schema import CameraConfig, Config
+from edge.config.section import parse_file, parse_toml
 from edge.errors import UserError
 from edge.system.files import replacing
 
@@ -33,14 +34,14 @@ def save_camera(path: Path, name: str, decide: Callable[[CameraConfig], dict[str
     try:
         with _saving:
             old = target.read_bytes()
-            saved = next((camera for camera in parse_config(old, path).cameras if camera.name == name), None)
+            saved = next((camera for camera in parse_file(Config, old, path).cameras if camera.name == name), None)
             if saved is None:
                 raise UserError(f"{name} is no longer in the config file")
             changes = decide(saved)
             new = _edited(old.decode("utf-8-sig").replace("\r\n", "\n"), name, changes)
             data = (new.replace("\n", "\r\n") if b"\r\n" in old else new).encode()
             data = codecs.BOM_UTF8 + data if old.startswith(codecs.BOM_UTF8) else data
-            parse_config(data, path)
+            parse_file(Config, data, path)
             with replacing(target) as scratch:
                 scratch.write_bytes(data)
                 shutil.copymode(target, scratch)

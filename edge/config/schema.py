@@ -1,33 +1,28 @@
-"""The config file: every key, its default, and errors that name the key and the fix."""
+"""The config file: every key, and its default."""
 
-import difflib
-import os
 import re
-import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import tzlocal
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
-    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from edge.config.addresses import Address
+from edge.config.section import FilePath, SecretPath, Section, load_file, parse_path, parse_timezone, read_secret
+from edge.config.targets import Targets
 from edge.config.time_format import TimeFormat, parse_time_source
 from edge.config.units import DAY, Endpoint, Hours, parse_duration, parse_size
 from edge.errors import UserError
@@ -35,7 +30,6 @@ from edge.measure.geometry import DEFAULT_REACH, BarrierRule, Geometry, Point, P
 from edge.measure.ground import metres_from_degrees
 from edge.reading import NAME
 
-MAX_CONFIG_BYTES = 1_000_000
 _MIN_PASSWORD_LENGTH = 8
 VIEW_KEYS = ("roi", "barrier", "upstream", "barrier_rule", "barrier_reach", "ground_points", "full_at")
 """A running daemon takes up changes to these. All other keys are read at start."""
@@ -49,39 +43,10 @@ def _name(text: str) -> str:
     return text
 
 
-def _path(text: object, info: ValidationInfo) -> Path:
-    if not isinstance(text, str) or not text.strip() or "\0" in text:
-        raise ValueError("write a path in quotes")
-    if "://" in text:
-        raise ValueError("write a path on this computer, not a URL")
-    folder: Path = (info.context or {})["folder"]
-    try:
-        return folder / Path(text).expanduser()
-    except RuntimeError:
-        raise ValueError('the name after "~" is not a user of this computer; write the whole path') from None
-
-
-def _secret_path(text: object, info: ValidationInfo) -> Path:
-    """Prefer systemd's copy: `LoadCredential=secrets:DIR` hands DIR/NAME over as `secrets_NAME`."""
-    path = _path(text, info)
-    if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
-        copy = Path(credentials, f"{path.parent.name}_{path.name}")
-        if copy.exists():
-            return copy
-    return path
-
-
 def _source(text: object, info: ValidationInfo) -> Address | Path:
     if isinstance(text, str) and (":/" in text or re.search(r":.*@", text)):
         return Address.parse(text, ("rtsp", "rtsps", "http", "https"))
-    return _path(text, info)
-
-
-def _timezone(text: object) -> ZoneInfo:
-    try:
-        return ZoneInfo(str(text))
-    except ZoneInfoNotFoundError, ValueError, OSError:
-        raise ValueError('use an IANA name, such as "Asia/Jakarta"') from None
+    return parse_path(text, info)
 
 
 def _point(value: object) -> Point:
@@ -121,37 +86,8 @@ def _plain_topic(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-FilePath = Annotated[Path, PlainValidator(_path)]
-SecretPath = Annotated[Path, PlainValidator(_secret_path)]
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
 ImagePoint = Annotated[Point, PlainValidator(_point)]
-
-
-def _read_password(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        reason = error.strerror if isinstance(error, OSError) else "save it as UTF-8"
-        # The path is not shown: it may be the password itself, typed in the wrong place.
-        raise UserError(f"cannot read password_file: {reason}. It names a file that holds the password") from None
-
-
-class Section(BaseModel):
-    """A TOML table. It refuses unknown keys, and suggests the nearest known one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            raise ValueError("write this as a table of keys")
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in (key for key in table if key not in known):
-            close = difflib.get_close_matches(key, known, n=1)
-            fix = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
-            raise ValueError(f"unknown key {key[:40]}; {fix}")
-        return table
 
 
 class Login(Section):
@@ -168,7 +104,7 @@ class Login(Section):
         if self.password_file:
             if not username:
                 raise UserError(f"password_file for {address} needs a username beside it")
-            password = _read_password(self.password_file)
+            password = read_secret(self.password_file)
         return replace(address, username=username, password=password)
 
 
@@ -226,7 +162,7 @@ class DashboardConfig(Section):
         return self
 
     def password(self) -> str | None:
-        password = _read_password(self.password_file) if self.password_file else None
+        password = read_secret(self.password_file) if self.password_file else None
         if password is not None and len(password) < _MIN_PASSWORD_LENGTH:
             raise UserError(f"the dashboard's password needs {_MIN_PASSWORD_LENGTH} characters or more")
         return password
@@ -273,7 +209,7 @@ class CameraConfig(Login):
     every: Seconds = 900.0
     timeout: Seconds = 20.0
     active_hours: Annotated[Hours, PlainValidator(Hours.parse)] | None = None
-    timezone: Annotated[ZoneInfo, PlainValidator(_timezone)] = Field(default_factory=tzlocal.get_localzone)
+    timezone: Annotated[ZoneInfo, PlainValidator(parse_timezone)] = Field(default_factory=tzlocal.get_localzone)
     time_format: Annotated[TimeFormat | Literal["exif", "arrival"], PlainValidator(parse_time_source)] | None = None
     keep_uploads: Seconds | None = None
     model: ModelConfig = ModelConfig.model_construct()
@@ -348,6 +284,7 @@ class Config(Section):
     mqtt: MqttConfig | None = None
     storage: StorageConfig = StorageConfig.model_construct()
     dashboard: DashboardConfig = DashboardConfig.model_construct()
+    notify: Targets = ()
     cameras: tuple[CameraConfig, ...] = Field(alias="camera")
 
     @field_validator("cameras", mode="before")
@@ -392,51 +329,4 @@ class Config(Section):
 
 
 def load_config(path: Path) -> Config:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CONFIG_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}. `interceptor init` writes a config") from None
-    return parse_config(data, path)
-
-
-def parse_config(data: bytes, path: Path) -> Config:
-    if len(data) > MAX_CONFIG_BYTES:
-        raise UserError(f"{path} is over 1 MB, the limit for a config file")
-    try:
-        return validate(Config, parse_toml(data.decode("utf-8-sig")), path.absolute().parent)
-    except UnicodeError:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    """TOML 1.1, in which an inline table may span lines. tomllib is much quicker, but reads only 1.0 before 3.15."""
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        import tomlkit
-
-        try:
-            return tomlkit.parse(text).unwrap()
-        except tomlkit.exceptions.TOMLKitError:
-            raise error from None  # tomlkit's own message can quote the file.
-
-
-def validate[AnySection: Section](
-    section: type[AnySection], table: dict[str, Any], folder: Path = Path()
-) -> AnySection:
-    """Relative paths start at `folder`."""
-    try:
-        return section.model_validate(table, context={"folder": folder})
-    except ValidationError as error:
-        raise UserError("\n  ".join(map(_describe, error.errors(include_input=False)))) from None
-
-
-def _describe(problem: ErrorDetails) -> str:
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    message = "this key is missing; add it" if problem["type"] == "missing" else problem["msg"]
-    return f"{key.lstrip('.')}: {message.removeprefix('Value error, ')}".removeprefix(": ")
+    return load_file(Config, path)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from edge.config.schema import CameraConfig, Config, validate
+from edge.config.schema import CameraConfig, Config
+from edge.config.section import validate
 from edge.measure.geometry import Geometry
 
 _NO_SOURCE = {"name": "camera", "source": "/dev/video0", "timezone": "UTC"}

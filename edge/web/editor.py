@@ -13,7 +13,8 @@ from edge.arrays import at_most
 from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
 from edge.config.editing import save_camera
 from edge.config.reloading import WatchedConfig
-from edge.config.schema import CameraConfig, Section, validate
+from edge.config.schema import CameraConfig
+from edge.config.section import Section, validate
 from edge.config.standalone import standalone_camera
 from edge.errors import UserError
 from edge.setup.anchoring import NewView

@@ -13,7 +13,8 @@ from edge.assess.state import state_of
 from edge.capture.arrival import with_timing
 from edge.capture.shot import Shot
 from edge.capture.timestamps import date_file
-from edge.config.schema import CameraConfig, validate
+from edge.config.schema import CameraConfig
+from edge.config.section import validate
 from edge.config.units import DAY, HOUR
 from edge.daemon.reviewer import review
 from edge.reading import Reading, format_time

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.capture.timestamps import date_file
-from edge.config.schema import CameraConfig, validate
+from edge.config.schema import CameraConfig
+from edge.config.section import validate
 from edge.errors import UserError
 from edge.reading import format_time, parse_time
 from edge.system.clock import Moment
