@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from edge.reading import FIELDS, Reading, format_time, parse_time
 from edge.store.history import as_reading
@@ -27,6 +27,19 @@ def neighbour(records: Records, reading: Reading, *, later: bool) -> str | None:
     else:
         found = _first(records, time <= at, (time < at) | (own_id < reading.id), order=(time.desc(), own_id.desc()))
     return found.id if found else None
+
+
+def cleared_at(records: Records, kind: str, event_id: str, at: str) -> str | None:
+    """When the alarm that this event raised was cleared, if it has been."""
+    events = records.events
+    own_seq = select(events.c.seq).where(events.c.site == records.site, events.c.id == event_id).correlate(None)
+    is_later = (events.c.at > at) | ((events.c.at == at) & (events.c.seq > own_seq.scalar_subquery()))
+    query = select(func.min(events.c.at)).where(
+        records.rows_of(events), events.c.kind == kind, ~events.c.raised, is_later
+    )
+    with records.connect() as db:
+        cleared: str | None = db.scalar(query)
+    return cleared
 
 
 def has_before(records: Records, at: float) -> bool:

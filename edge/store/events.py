@@ -7,8 +7,9 @@ from sqlalchemy import Connection, select
 from edge.assess.assessor import AlarmChange
 from edge.reading import format_time
 from edge.store import cameras, history, pictures
+from edge.store.calls import Call
 from edge.store.pictures import Marked
-from edge.store.schema import events
+from edge.store.schema import call_queue, events
 
 
 def record(db: Connection, site: str, camera: str, change: AlarmChange) -> None:
@@ -21,6 +22,14 @@ def record(db: Connection, site: str, camera: str, change: AlarmChange) -> None:
         pictures.pin(db, picture)
         event |= {"picture": picture.path, "marks": picture.marks}
     db.execute(events.insert(), event)
+    if change.raised:
+        call_queue.add(db, Call(site, event["id"], camera, change.kind, event["at"], change.reading_id), change.at)
+
+
+def picture_of(db: Connection, site: str, camera: str, event_id: str) -> Marked | None:
+    query = select(events.c.picture, events.c.marks).where(events.c.id == event_id, events.c.picture.is_not(None))
+    row = db.execute(query.where(events.c.site == site, events.c.camera == camera)).first()
+    return Marked(*row) if row else None
 
 
 def picture_of_last_alarm(db: Connection, site: str, camera: str) -> Marked | None:

@@ -16,6 +16,7 @@ from sqlalchemy import (
 )
 
 from edge.reading import FIGURES, IMPORTED
+from edge.store.calls import CallQueue
 
 REVISION = "0003"
 TO_JUDGE = f"time_sure AND box != '{IMPORTED}'"
@@ -182,6 +183,8 @@ uploads = Table(
     Column("since", Float, nullable=False),
     sqlite_with_rowid=False,
 )
+
+call_queue = CallQueue(metadata)
 
 facts = Table(
     "facts",

@@ -37,6 +37,26 @@ def upgrade() -> None:
         WHERE events.picture = pictures.path AND pictures.marks IS NULL""")
     _key_cameras_by_site()
     _make_room_for_amendments()
+    _make_room_for_the_crew()
+
+
+def _make_room_for_the_crew() -> None:
+    op.create_table(
+        "targets",
+        sa.Column("target", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("kinds", sa.Text, nullable=False),
+        sa.Column("since", sa.Double, nullable=False),
+        sa.Column("summarised_on", sa.Text),
+    )
+    op.create_table(
+        "calls",
+        sa.Column("target", sa.Integer, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("site", "event_id")),
+        *(sa.Column(name, sa.Text) for name in ("camera", "kind", "at", "reading_id")),
+        sa.Column("queued_at", sa.Double, nullable=False),
+        sa.Column("sent_at", sa.Double),
+    )
+    op.create_index("calls_by_time", "calls", ["target", "sent_at"])
 
 
 def _make_room_for_amendments() -> None:
