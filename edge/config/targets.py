@@ -1,8 +1,9 @@
 """`[[notify]]`: whom to tell of which alarms. A collector reads the same tables from a file of their own."""
 
 import re
+from collections.abc import Callable
 from datetime import time
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 import tzlocal
@@ -60,6 +61,11 @@ Targets = Annotated[tuple[Target, ...], BeforeValidator(_list_of_tables)]
 
 
 class TargetFile(Section):
-    """What `collect --notify` reads."""
+    """The `[[notify]]` tables of a collector's file, or of a box's whole config."""
 
-    notify: Targets
+    notify: Targets = ()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _only_the_targets(cls, table: dict[str, Any], validate: Callable[[object], Self]) -> Self:
+        return validate({"notify": table.get("notify", [])} if "camera" in table else table)

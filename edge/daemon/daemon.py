@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import edge
 from edge.capture.dropfolder import DropFolder, Upload
@@ -28,8 +29,12 @@ from edge.publish.publisher import Publisher
 from edge.store import outbox
 from edge.store.held import HeldReadings
 from edge.store.pictures import free_bytes
+from edge.store.schema import call_queue
 from edge.store.store import Store, StoreError
 from edge.system import notify
+
+if TYPE_CHECKING:
+    from edge.messages.messenger import Messenger
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +73,7 @@ class Daemon:
             for camera in config.cameras
             if not camera.drop_folder
         }
+        self._messengers = _messengers(watched, store)
         self._folders: dict[str, DropFolder] = {}
         self._unstored: dict[str, str] = {}
         """Why each camera's last visit could not be stored."""
@@ -77,6 +83,8 @@ class Daemon:
 
         if self._publisher:
             self._publisher.start()
+        for messenger in self._messengers:
+            messenger.start(self._stop)
         timetable = Timetable(self._config.cameras, self.visit)
         notify.send("READY=1", f"STATUS=Watching {len(self._config.cameras)} cameras")
         tick = min(_TICK_SECONDS, (notify.watchdog_seconds() or _TICK_SECONDS) / 4)
@@ -100,8 +108,13 @@ class Daemon:
             pass
         if not self._stop.is_set():
             self._do_chores()
+            deadline = time.monotonic() + wait_for_link + send_for
+            calling = [messenger.start(self._stop, until_idle=True) for messenger in self._messengers]
             if self._publisher:
                 self._publisher.deliver_once(wait_for_link, send_for, self._stop)
+            for thread in calling:
+                while thread.is_alive() and not self._stop.is_set() and time.monotonic() < deadline:
+                    thread.join(0.2)
             self._do_chores()
         finished = not self._stop.is_set()
         self._wind_down()
@@ -139,6 +152,7 @@ class Daemon:
             *self._store.warnings,
             *filter(None, [self._watched.warning]),
             *self._pipeline.models.warnings,
+            *(messenger.warning for messenger in self._messengers if messenger.warning),
             *(folder.warning for folder in list(self._folders.values()) if folder.warning),
             *([] if sure else ["the clock is not known to be right"]),
         ]
@@ -197,6 +211,17 @@ class Daemon:
             self._publisher.stop()
         if idle:
             self._store.close()
+
+
+def _messengers(watched: WatchedConfig, store: Store) -> list[Messenger]:
+    targets = watched.current().notify
+    with suppress(StoreError), store.transaction() as db:  # On a full disk, the targets of the last start stay.
+        call_queue.register(db, targets, store.clock.now().wall)
+    if not targets:
+        return []
+    from edge.daemon.messages import box_messengers
+
+    return box_messengers(watched, store)
 
 
 def _load_models(config: Config, models: ModelCache) -> None:

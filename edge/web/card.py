@@ -28,6 +28,12 @@ class Card:
     warnings: tuple[str, ...] = ()
     conflicting_boxes: tuple[str, ...] = ()
     is_retired: bool = False
+    silent_since: float | None = None
+    """At a collector: when a box that says nothing any more should have spoken."""
+
+    @property
+    def name(self) -> str:
+        return " / ".join(filter(None, (self.state.site, self.state.camera)))
 
     @property
     def headline(self) -> str:

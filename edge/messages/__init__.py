@@ -1,0 +1,1 @@
+"""Telling people of alarms, on their phones or wherever else Apprise reaches."""
