@@ -12,6 +12,7 @@ from edge.reading import format_time, parse_time
 Presence = Literal["online", "sleeping", "stopped", "offline"]
 
 _REASSURING = ("clear", "filling")
+_RESTART_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,14 @@ def _late_after(state: State, sent_at: float) -> float:
     due = parse_time(state.next_expected_at)
     interval = due - (parse_time(state.status_at) if state.time_sure else sent_at)
     return min(due - sent_at, DAY) + grace_for(interval)
+
+
+def silent_since(report: Report, now: float) -> float | None:
+    """When a box that has gone, or has stopped sending, missed its reading. One that only restarts misses none."""
+    state, sent_at = report.state, _sent_at(report)
+    if not state.next_expected_at:
+        return None
+    due = (sent_at if state.time_sure else report.heard_at) + min(parse_time(state.next_expected_at) - sent_at, DAY)
+    if report.presence in ("offline", "stopped"):
+        return due if now > due + _RESTART_SECONDS else None
+    return due if reassess(report, now).overdue and not state.overdue else None

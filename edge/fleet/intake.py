@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from sqlalchemy import Connection, Engine, exc, select, tuple_
 
+from edge.config.units import DAY
 from edge.errors import explain
 from edge.fleet import gaps, schema
 from edge.fleet.database import insert_new, put, put_if_later, reason_for
@@ -18,6 +19,7 @@ from edge.fleet.swaps import without_late_farewells
 from edge.publish.connection import Incoming
 from edge.publish.payloads import parse
 from edge.reading import NAME, format_time, parse_time, to_json
+from edge.store.calls import Call
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class _Message(NamedTuple):
     record: Any
     payload: bytes
     retained: bool
+    is_past: bool = False
 
 
 def store(engine: Engine, prefix: str, batch: Sequence[Incoming], now: float) -> None:
@@ -72,12 +75,23 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
             refused.append(_refusal(incoming, reason, now))
     new = insert_new(db, schema.readings, [vars(message.record) for message in sound if message.leaf == "reading"])
     _amend(db, sound)
-    insert_new(db, schema.events, [vars(message.record) for message in sound if message.leaf == "event"])
+    _store_events(db, [message for message in sound if message.leaf == "event"], now)
     retained = [message for message in sound if message.leaf not in _RECORDS]
     _keep_latest(db, without_late_farewells(db, retained, now), now)
     _set_aside(db, refused)
     _count(db, sound, new, now)
     gaps.ask_now(db, {message.site for message in sound if message.record == "online" and not message.retained}, now)
+
+
+def _store_events(db: Connection, messages: Sequence[_Message], now: float) -> None:
+    """One that was asked for again calls only those who would have heard of it at the time."""
+    new = insert_new(db, schema.events, [vars(message.record) for message in messages])
+    for message in messages:
+        event = message.record
+        if event.raised and (event.id, event.site) in new:
+            at = parse_time(event.at)
+            call = Call(event.site, event.id, event.camera, event.kind, event.at, event.reading_id)
+            schema.call_queue.add(db, call, now, happened_at=at if message.is_past or now - at > DAY else None)
 
 
 def _amend(db: Connection, messages: Sequence[_Message]) -> None:
@@ -115,7 +129,7 @@ def _keep_latest(db: Connection, messages: Iterable[_Message], now: float) -> No
     last = {(message.site, message.camera, message.leaf): message for message in messages}
     rows = [
         {"site": site, "camera": camera, "leaf": leaf, "payload": payload, "heard_at": now, "replayed": retained}
-        for site, camera, leaf, _, payload, retained in (last[key] for key in sorted(last))
+        for site, camera, leaf, _, payload, retained, _ in (last[key] for key in sorted(last))
     ]
     put(db, schema.latest, rows, if_changed="payload")
 
@@ -157,7 +171,7 @@ def _check(prefix: str, incoming: Incoming) -> _Message:
     if reading and (reading.status == "ok") != (reading.coverage is not None):
         raise ValueError("only an ok reading has a coverage, and each of those has one")
     tidied = to_json(vars(record)).encode() if leaf in ("state", "health") else payload
-    return _Message(site, camera, leaf, record, tidied, incoming.retained)
+    return _Message(site, camera, leaf, record, tidied, incoming.retained, match[3] == "past_event")
 
 
 def _refusal(message: Incoming, reason: str, now: float) -> dict[str, Any]:

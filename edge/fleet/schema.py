@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 from edge.reading import EVENT_FIELDS, FIELDS, format_time
 from edge.store import schema as box
+from edge.store.calls import CallQueue
 
 VERSION = 2
 
@@ -102,6 +103,8 @@ amendment_streams = _streams("amendment_streams")
 sessions = Table(
     "sessions", metadata, Column("client_id", Text, primary_key=True), Column("used_at", Double, nullable=False)
 )
+
+call_queue = CallQueue(metadata)
 
 notes = Table(
     "notes",

@@ -10,7 +10,7 @@ from typing import Any
 from flask import Blueprint
 from sqlalchemy import Connection, Engine, exc, func, select
 
-from edge.assess.reports import Report, reassess
+from edge.assess.reports import Report, reassess, silent_since
 from edge.assess.state import State
 from edge.errors import UserError
 from edge.fleet import schema
@@ -28,10 +28,10 @@ from edge.web.source import LatestPicture
 class FleetSource:
     """Shows what each box last said, for as long as that holds."""
 
-    def __init__(self, engine: Engine, trouble: Callable[[], str | None] = lambda: None) -> None:
-        """`trouble` says why the collector is not collecting, if it is not."""
+    def __init__(self, engine: Engine, notes: Callable[[], list[str]] = list) -> None:
+        """`notes` gives the running collector's own troubles."""
         self._engine = engine
-        self._trouble = trouble
+        self._notes = notes
 
     def records(self, site: str, camera: str) -> Records:
         return Records(self._connect, schema.readings, schema.events, site, camera)
@@ -56,8 +56,7 @@ class FleetSource:
         ]
 
     def notes(self) -> list[str]:
-        trouble = self._trouble()
-        return [f"The collector is not collecting, so all of this grows old: {trouble}"] if trouble else []
+        return self._notes()
 
     def own_pages(self) -> list[Blueprint]:
         return [fleet_pages(self._connect, self._count_malformed)]
@@ -131,4 +130,5 @@ def _card(
         health.get("warnings", ()),
         conflicts,
         has_left or is_cleared or is_retired,
+        silent_since(report, now),
     )
