@@ -20,7 +20,8 @@ from benchmarks.speed.memory import peak_mb
 from benchmarks.tables import markdown
 from edge.errors import UserError
 from edge.measure.geometry import Geometry
-from edge.simulate.site import LOOPBACK, start_broker
+from edge.simulate.site import start_broker
+from edge.simulate.webhook import LOOPBACK
 from edge.store.database import read_only
 from edge.store.history import each_reading
 from edge.store.outbox import backlog

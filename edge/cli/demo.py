@@ -5,6 +5,7 @@ import logging
 import tempfile
 import threading
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,6 +20,7 @@ def demo(frames: int | None) -> None:
     from edge.daemon.daemon import Daemon
     from edge.publish.connection import Broker, Incoming, MqttConnection
     from edge.simulate import site
+    from edge.simulate.webhook import LOOPBACK, start_webhook
     from edge.web.box import BoxSource
     from edge.web.server import start
 
@@ -27,7 +29,9 @@ def demo(frames: int | None) -> None:
     stop_on_signals(stop)
     with tempfile.TemporaryDirectory(prefix="interceptor-demo-") as folder:
         port = site.start_broker()
-        watched = WatchedConfig(site.write_config(Path(folder), site.start_camera(frames), port))
+        watched = WatchedConfig(
+            site.write_config(Path(folder), site.start_camera(frames), port, start_webhook(_show_message))
+        )
         config = watched.current()
         assert config.mqtt
         history = site.write_history(config)
@@ -40,7 +44,7 @@ def demo(frames: int | None) -> None:
             "The daemon, ONNX Runtime, the database and the broker are real. Stop with Ctrl-C.\n\n"
             f"  The dashboard:  {url}\n"
             f"  A subscriber:   mosquitto_sub -v -p {port} -t 'interceptor/#'\n"
-            f"  A collector:    interceptor collect --broker mqtt://{site.LOOPBACK}:{port} --database sqlite:///fleet.db\n",
+            f"  A collector:    interceptor collect --broker mqtt://{LOOPBACK}:{port} --database sqlite:///fleet.db\n",
             err=True,
         )
         open_in_browser(url)
@@ -54,3 +58,9 @@ def demo(frames: int | None) -> None:
                 if frames and seq == history + frames:
                     stop.set()
     leave(0)
+
+
+def _show_message(message: dict[str, Any]) -> bool:
+    picture = " (with a picture)" if message["attachments"] else ""
+    click.secho(f"The crew's phone{picture}: {message['message']}", fg="yellow", err=True)
+    return True

@@ -9,7 +9,7 @@ import sys
 import click
 
 _BUILT_IN = (
-    "accept-view", "analyze", "backup", "check", "collect", "demo", "frames", "import", "init",
+    "accept-view", "analyze", "backup", "check", "collect", "demo", "frames", "import", "init", "notify",
     "readings", "remeasure", "run", "schema", "serve",
 )  # fmt: skip
 _ENTRY_POINTS = "interceptor.commands"

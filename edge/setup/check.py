@@ -15,6 +15,7 @@ from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
 from edge.measure.overlay import LEGEND
 from edge.pipeline import Outcome, Pipeline
+from edge.publish.apprise import connect
 from edge.publish.connection import Ack, Broker, MqttConnection, MqttError
 from edge.reading import format_time
 from edge.segment import gpu
@@ -43,6 +44,7 @@ def examine(config: Config, pictures: Path) -> Iterator[Finding]:
     yield _storage(config)
     yield _clock()
     yield from _dashboard(config)
+    yield from _targets(config)
     for pair in gpu.clashing_wheels():
         yield Finding("FAIL", "install", f"{pair} clash; uninstall both, then install the second")
     pipeline = Pipeline(config, ())
@@ -80,6 +82,16 @@ def _dashboard(config: Config) -> Iterator[Finding]:
             yield Finding("ok", "dashboard", f"http://{endpoint}/, {guarded}")
         except UserError as error:
             yield Finding("FAIL", "dashboard", str(error))
+
+
+def _targets(config: Config) -> Iterator[Finding]:
+    for number, target in enumerate(config.notify, 1):
+        try:
+            yield Finding(
+                "ok", f"notify[{number}]", f"{connect(target)[0].service_name}; `interceptor notify --test` sends to it"
+            )
+        except UserError as error:
+            yield Finding("FAIL", f"notify[{number}]", str(error))
 
 
 def _clock() -> Finding:

@@ -16,11 +16,11 @@ from edge.capture.decode import encode_jpeg
 from edge.config.schema import Config
 from edge.simulate import river, season
 from edge.simulate.replay import replay
+from edge.simulate.webhook import LOOPBACK
 from edge.store import outbox
 from edge.store.cameras import load_history
 from edge.store.store import Store
 
-LOOPBACK = "127.0.0.1"
 _FRAMES_A_CYCLE, _FIRST_FRAME = 90, 20
 _HISTORY_DAYS, _HISTORY_SEED = 8, 4
 _CATCHMENT_M2 = 330
@@ -72,7 +72,7 @@ def start_broker() -> int:
     return port
 
 
-def write_config(folder: Path, camera_port: int, broker_port: int) -> Path:
+def write_config(folder: Path, camera_port: int, broker_port: int, webhook: str) -> Path:
     path = folder / "interceptor.toml"
     corners = zip(river.ROI, river.CORNERS_M, strict=True)
     ground = ", ".join(f"{{ image = {list(image)}, metres = {list(metres)} }}" for image, metres in corners)
@@ -88,6 +88,11 @@ protocol = "3.1.1"  # The embedded broker has no MQTT 5.
 
 [dashboard]
 listen = "{LOOPBACK}:{_free_port(8080)}"
+
+[[notify]]
+url = "{webhook}"
+alarms = ["full"]
+picture = true
 
 [[camera]]
 name = "north"

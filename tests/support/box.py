@@ -19,6 +19,7 @@ EMPTY, FULL = 0.1, 0.9
 class Box:
     def __init__(self, site, clocks):
         self.site, self.clocks = site, clocks
+        self.send_for = 0
         self._seeds = itertools.count()
         self.configure()
 
@@ -33,12 +34,14 @@ class Box:
         os.utime(path, (self.clocks.wall - arrived_ago,) * 2)
         return path
 
-    def daemon(self):
-        return Daemon(WatchedConfig(self.site.config), threading.Event())
+    def daemon(self, stop=None):
+        return Daemon(WatchedConfig(self.site.config), stop or threading.Event())
 
     def wake(self):
         """As `run --once`. Returns the state."""
-        assert self.daemon().run_once(0, 0)
+        ended = threading.Event()
+        assert self.daemon(ended).run_once(0, self.send_for)
+        ended.set()
         return self.state()
 
     def watch(self, fills, every=900, **options):
