@@ -13,3 +13,8 @@ os.environ.update(
 )
 # Ultralytics would otherwise hold torch to one thread.
 os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))
+
+# httpcore2 2.19 overflows on a timeout of over 24 days, such as one that is meant as "for ever".
+for _name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+    if os.environ.get(_name, "").isdecimal():
+        os.environ[_name] = str(min(int(os.environ[_name]), 86400))

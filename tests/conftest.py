@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import export  # noqa: F401 (it sets what Hugging Face and Ultralytics read when they are imported)
 from tests.support.browser import chromium
 from tests.support.clocks import Clocks
 from tests.support.labels import write_riptseg

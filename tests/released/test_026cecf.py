@@ -35,7 +35,10 @@ def released(tmp_path):
 def old(site, released):
     """The site as that release left it. Returns its readings."""
     shutil.copytree(released / "box", site.folder, dirs_exist_ok=True)
-    return [reading | {"unrecognised": None} for reading in json.loads((released / "readings.json").read_text())]
+    return [
+        reading | {"unrecognised": None, "remeasured_at": None}
+        for reading in json.loads((released / "readings.json").read_text())
+    ]
 
 
 def test_the_box_is_read_before_it_is_upgraded_and_is_left_as_it_was(site, old):
