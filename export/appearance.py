@@ -1,5 +1,6 @@
 """Recording in a model file how its training frames look, so that the box can tell a picture that is like none."""
 
+import logging
 from collections.abc import Iterable, Sequence
 
 from edge.arrays import Rgb, area, at_most, size_of
@@ -11,11 +12,15 @@ from export.labels.frames import spread
 from export.labels.sample import Sample
 from export.package import Draft
 
+log = logging.getLogger(__name__)
+
 MOST_FRAMES = 48
 """Each takes 25 KB."""
 _MASK_PX = 512
 _SOME_WATER = 0.05
 """The share of a frame."""
+_MANY, _ONE_VIEW = 12, 0.3
+"""Frames, and a likeness. Real frames of fixed cameras have 0.4 or more with another, and a drone's about 0.2."""
 
 
 def record_labelled(draft: Draft, dataset: Dataset, samples: Sequence[Sample]) -> None:
@@ -55,6 +60,16 @@ def record_unlabelled(draft: Draft, images: Sequence[Rgb]) -> None:
     )
 
 
-def _record(draft: Draft, appearances: Iterable[Appearance]) -> None:
+def _record(draft: Draft, found: Iterable[Appearance]) -> None:
+    appearances = list(found)
+    if _are_unrelated(appearances):
+        log.info("these frames show many different views, so the frame checks will go by each camera's own history")
+        return
     for number, appearance in enumerate(appearances):
         draft.add_array(f"{APPEARANCE}{number:03}.npy", appearance.cells)
+
+
+def _are_unrelated(frames: Sequence[Appearance]) -> bool:
+    """As a drone's are. Each has other water, weed and banks, so together they say nothing of what is usual."""
+    with_a_like = sum(any(other is not own and own.likeness(other) >= _ONE_VIEW for other in frames) for own in frames)
+    return len(frames) >= _MANY and with_a_like < len(frames) / 2
