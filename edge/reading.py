@@ -1,4 +1,4 @@
-"""The reading and the event: flat records, the same in the database, on MQTT and on stdout."""
+"""The reading, the event and the extraction: flat records, the same in the database, on MQTT and on stdout."""
 
 import json
 import re
@@ -16,6 +16,7 @@ Kind = Literal["full", "full_soon", "surge", "possible_breach", "emptied", "blin
 _FIRST_TIME, _LAST_TIME = datetime(1969, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
+MOST_NOTE = 1000
 IMPORTED = "import"
 """The `box` of a reading that came from an archive."""
 
@@ -108,6 +109,26 @@ class Event:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Extraction:
+    """What a crew took out of a barrier, or its word that it took nothing."""
+
+    id: Label
+    site: Name
+    camera: Name
+    at: Time
+    kg: Amount | None = None
+    """Null if it was not weighed."""
+    note: Prose = ""
+    event_id: Label | None = None
+    """The `emptied` event that it answers."""
+    emptied: bool = True
+    """False if the mat went with no crew, so that the trash may have escaped."""
+    deleted: bool = False
+    changed_at: Time
+    """Of two versions of one `id`, the later counts."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Amendment:
     """An addition to a camera's past, or a correction of it. It is never news."""
 
@@ -118,6 +139,7 @@ class Amendment:
     """Counts amendments, apart from readings and events."""
     reading: Reading | None = None
     """One that was imported, or that has new figures."""
+    extraction: Extraction | None = None
 
 
 @dataclass(frozen=True)
@@ -136,6 +158,7 @@ FIGURES = (
     "barrier_visible", "unrecognised", "model", "variant", "geometry", "device",
 )  # fmt: skip
 """The fields that come of measuring, which `remeasure` replaces."""
+EXTRACTION_FIELDS = tuple(field.name for field in fields(Extraction))
 EVENT_FIELDS = tuple(field.name for field in fields(Event))
 
 

@@ -48,6 +48,12 @@ def percent(share: float | None, digits: int = 1) -> str:
     return "\N{EN DASH}" if share is None else f"{share:.{digits}%}"
 
 
+def kilograms(kg: float, *, rough: bool = False) -> str:
+    """An estimate is `rough`, and has only two figures."""
+    number = f"{float(f'{kg:.2g}') if rough else kg:,.1f}".removesuffix(".0")
+    return f"{number.replace(',', '\N{NARROW NO-BREAK SPACE}')}\N{NO-BREAK SPACE}kg"
+
+
 def span(seconds: float) -> str:
     for unit, length, limit in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48)):
         if seconds < limit * length:

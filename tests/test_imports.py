@@ -9,7 +9,7 @@ from tests.support.site import ROOT
 HEAVY = {"torch", "ultralytics", "transformers", "timm", "sklearn", "onnx"}
 ORDER = {
     "edge": "errors arrays reading words system segment measure config capture checks model_cache pipeline api "
-    "__init__ assess store past publish setup web messages fleet daemon simulate cli __main__",
+    "__init__ assess store past crew publish setup web messages fleet daemon simulate cli __main__",
     "export": "__init__ labels graphs package appearance verify kinds train paint cli",
 }
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, exc, select, tuple_
 
 from edge.config.units import DAY
 from edge.errors import explain
-from edge.fleet import gaps, schema
+from edge.fleet import daily_pictures, gaps, schema
 from edge.fleet.database import insert_new, put, put_if_later, reason_for
 from edge.fleet.gaps import Key, Progress
 from edge.fleet.swaps import without_late_farewells
@@ -78,6 +78,9 @@ def _store(db: Connection, prefix: str, batch: Iterable[Incoming], now: float) -
     _store_events(db, [message for message in sound if message.leaf == "event"], now)
     retained = [message for message in sound if message.leaf not in _RECORDS]
     _keep_latest(db, without_late_farewells(db, retained, now), now)
+    for message in retained:
+        if message.leaf == "picture" and message.payload and not message.retained:
+            daily_pictures.note(db, message.site, message.camera, message.payload, now)
     _set_aside(db, refused)
     _count(db, sound, new, now)
     gaps.ask_now(db, {message.site for message in sound if message.record == "online" and not message.retained}, now)
@@ -101,6 +104,7 @@ def _amend(db: Connection, messages: Sequence[_Message]) -> None:
     insert_new(db, schema.readings, [vars(reading) for reading in readings if not reading.remeasured_at])
     readings += [message.record for message in messages if message.leaf == "reading"]
     put_if_later(db, schema.readings, [vars(own) for own in readings if own.remeasured_at], "remeasured_at")
+    put_if_later(db, schema.extractions, [vars(own.extraction) for own in amendments if own.extraction], "changed_at")
 
 
 def _count(db: Connection, messages: Iterable[_Message], new: Collection[tuple[str, str]], now: float) -> None:
@@ -164,7 +168,8 @@ def _check(prefix: str, incoming: Incoming) -> _Message:
         return _Message(site, camera, leaf, None, payload, incoming.retained)
     record = parse(leaf, payload)
     reading = record if leaf == "reading" else getattr(record, "reading", None)
-    if any((getattr(own, "site", site), getattr(own, "camera", camera)) != (site, camera) for own in (record, reading)):
+    parts = record, reading, getattr(record, "extraction", None)
+    if any((getattr(own, "site", site), getattr(own, "camera", camera)) != (site, camera) for own in parts):
         raise ValueError("its site or camera is not its topic's")
     if reading and not (reading.seq and reading.box):
         raise ValueError("it has no seq or box")

@@ -19,7 +19,7 @@ from sqlalchemy import (
     false,
 )
 
-from edge.reading import EVENT_FIELDS, FIELDS, format_time
+from edge.reading import EVENT_FIELDS, EXTRACTION_FIELDS, FIELDS, format_time
 from edge.store import schema as box
 from edge.store.calls import CallQueue
 
@@ -41,7 +41,9 @@ def _like(table: Table, names: tuple[str, ...]) -> list[Column[Any]]:
     return [
         Column(
             name,
-            Time if name in ("at", "captured_at", "remeasured_at") else wide[table.c[name].type.python_type],
+            Time
+            if name in ("at", "captured_at", "remeasured_at", "changed_at")
+            else wide[table.c[name].type.python_type],
             nullable=table.c[name].nullable,
             primary_key=name in ("id", "site"),
         )
@@ -63,6 +65,21 @@ readings = Table(
 )
 
 events = Table("events", metadata, *_like(box.events, EVENT_FIELDS), Index("events_by_time", "site", "camera", "at"))
+
+extractions = Table(
+    "extractions",
+    metadata,
+    *_like(box.extractions, EXTRACTION_FIELDS),
+    Index("extractions_by_time", "site", "camera", "at"),
+)
+
+daily_pictures = Table(
+    "daily_pictures",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("site", "camera", "day")),
+    Column("at", Double, nullable=False),
+    Column("jpeg", LargeBinary, nullable=False),
+)
 
 latest = Table(
     "latest",

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 from flask import Blueprint
@@ -13,13 +14,13 @@ from sqlalchemy import Connection, Engine, exc, func, select
 from edge.assess.reports import Report, reassess, silent_since
 from edge.assess.state import State
 from edge.errors import UserError
-from edge.fleet import schema
-from edge.fleet.database import reason_for
+from edge.fleet import daily_pictures, schema
+from edge.fleet.database import put_if_later, reason_for
 from edge.fleet.heard import Heard
 from edge.fleet.notes import noted
 from edge.fleet.pages import fleet_pages
 from edge.fleet.rivals import conflicting_boxes
-from edge.reading import format_time
+from edge.reading import Extraction, format_time
 from edge.store.summaries import Records
 from edge.web.card import Card
 from edge.web.source import LatestPicture
@@ -34,7 +35,7 @@ class FleetSource:
         self._notes = notes
 
     def records(self, site: str, camera: str) -> Records:
-        return Records(self._connect, schema.readings, schema.events, site, camera)
+        return Records(self._connect, schema.metadata, site, camera)
 
     def cards(self, only: tuple[str, str] | None = None) -> list[Card]:
         streams, by_site = schema.streams, defaultdict(list)
@@ -42,8 +43,12 @@ class FleetSource:
             heard = Heard(db, ("state", "status", "health", "ended"), only[0] if only else None)
             for row in db.execute(select(streams).where(*([streams.c.site == only[0]] if only else []))):
                 by_site[row.site].append(row)
+            weighed = select(schema.extractions.c.site, schema.extractions.c.camera).distinct()
+            cameras = {
+                (site, camera) for site, camera in db.execute(weighed.filter_by(site=only[0]) if only else weighed)
+            }
             retired, left = noted(db, "retired"), noted(db, "replaced box left")
-        cameras = {(site, camera) for site, camera, leaf in heard.messages if leaf == "state"}
+        cameras |= {(site, camera) for site, camera, leaf in heard.messages if leaf == "state"}
         cameras |= {(site, row.camera) for site, rows in by_site.items() for row in rows}
         cameras |= {(site, "") for site in heard.sites - {site for site, _ in cameras}}
         now = time.time()
@@ -68,6 +73,14 @@ class FleetSource:
         heard_at = self._picture_column(site, camera, "heard_at")
         at = heard_at and format_time(heard_at)
         return LatestPicture(at, at) if at and (since is None or at >= since) else None
+
+    def save_extractions(self, entries: Sequence[Extraction]) -> None:
+        with self._connect() as db:
+            put_if_later(db, schema.extractions, map(vars, entries), "changed_at")
+
+    def daily_pictures(self, card: Card, start: float, end: float) -> list[tuple[date, bytes]]:
+        with self._connect() as db:
+            return daily_pictures.between(db, card.state.site, card.state.camera, start, end)
 
     def has_picture(self, site: str, camera: str, reading_id: str) -> bool:
         return False

@@ -7,6 +7,8 @@ from edge.capture.decode import CorruptFrame, Frame, encode_jpeg
 from edge.measure.overlay import OverlayMasks
 from edge.store.pictures import Marked
 
+STRIP_PX = 160
+"""The longer side of a picture in the month's report."""
 _QUALITY = 70
 
 

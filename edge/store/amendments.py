@@ -4,25 +4,26 @@ A row names its record, and does not copy it, so what is sent is always the reco
 """
 
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from sqlalchemy import Connection, select
 
-from edge.reading import FIELDS, IMPORTED, to_json
+from edge.reading import EXTRACTION_FIELDS, FIELDS, IMPORTED, to_json
 from edge.store import cameras, history, schema
 from edge.store.database import recall, remember
-from edge.store.schema import amendments, readings
+from edge.store.schema import amendments, extractions, readings
 
 UNSENT = amendments.c.queued.is_not(None)
 _LAST_PLACE = "last place of an amendment"
 
 
-def add(db: Connection, site: str, camera: str, reading_rows: Sequence[int]) -> None:
-    if not reading_rows:
+def add(db: Connection, site: str, camera: str, of: Literal["reading", "extraction"], keys: Sequence[object]) -> None:
+    """`keys` are the rows of readings, or the `id` of extractions."""
+    if not keys:
         return
-    seq, place = cameras.get(db, site, camera, "amendment_seq")[0] or 0, _take_places(db, len(reading_rows))
+    seq, place = cameras.get(db, site, camera, "amendment_seq")[0] or 0, _take_places(db, len(keys))
     rows = [
-        {"site": site, "camera": camera, "seq": seq + n, "queued": place + n, "reading": row}
-        for n, row in enumerate(reading_rows, 1)
+        {"site": site, "camera": camera, "seq": seq + n, "queued": place + n, of: key} for n, key in enumerate(keys, 1)
     ]
     db.execute(amendments.insert(), rows)
     cameras.put(db, site, camera, amendment_seq=seq + len(rows))
@@ -35,13 +36,19 @@ def has_waiting(db: Connection, site: str, camera: str) -> bool:
 
 def waiting(db: Connection, site: str, camera: str, after: int, limit: int) -> list[tuple[int, str]]:
     """Places in the queue, and payloads."""
-    query = select(amendments.c.queued, amendments.c.seq, *history.COLUMNS).outerjoin_from(amendments, readings)
-    query = query.where(amendments.c.site == site, amendments.c.camera == camera, amendments.c.queued > after)
+    columns = *history.COLUMNS, *(extractions.c[name] for name in EXTRACTION_FIELDS)
+    query = select(amendments.c.queued, amendments.c.seq, *columns).outerjoin_from(amendments, readings)
+    query = query.outerjoin_from(amendments, extractions).order_by(amendments.c.queued).limit(limit)
+    rows = db.execute(
+        query.where(amendments.c.site == site, amendments.c.camera == camera, amendments.c.queued > after)
+    )
     names = {"site": site, "camera": camera, "box": history.box(db)}
-    return [
-        (place, to_json(names | {"seq": seq, "reading": dict(zip(FIELDS, values, strict=True)) if values[0] else None}))
-        for place, seq, *values in db.execute(query.order_by(amendments.c.queued).limit(limit))
-    ]
+
+    def payload(seq: int, values: Sequence[object]) -> str:
+        reading, extraction = _record(FIELDS, values[: len(FIELDS)]), _record(EXTRACTION_FIELDS, values[len(FIELDS) :])
+        return to_json(names | {"seq": seq, "reading": reading, "extraction": extraction})
+
+    return [(place, payload(seq, values)) for place, seq, *values in rows]
 
 
 def acknowledge(db: Connection, places: Collection[int]) -> None:
@@ -62,7 +69,18 @@ def list_afresh(db: Connection) -> None:
     amended = (readings.c.box == IMPORTED) | readings.c.remeasured_at.is_not(None)
     for site, camera in db.execute(select(schema.cameras.c.site, schema.cameras.c.name)).all():
         own = readings.c.site == site, readings.c.camera == camera
-        add(db, site, camera, db.scalars(select(readings.c.n).where(*own, amended).order_by(readings.c.n)).all())
+        add(db, site, camera, "reading", db.scalars(select(readings.c.n).where(*own, amended)).all())
+        add(
+            db,
+            site,
+            camera,
+            "extraction",
+            db.scalars(select(extractions.c.id).filter_by(site=site, camera=camera)).all(),
+        )
+
+
+def _record(names: Sequence[str], values: Sequence[object]) -> dict[str, object] | None:
+    return dict(zip(names, values, strict=True)) if values[0] else None
 
 
 def _take_places(db: Connection, count: int) -> int:

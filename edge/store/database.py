@@ -4,10 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, StaticPool, bindparam, create_engine, event, exc, select
+from sqlalchemy import Connection, Engine, NullPool, Pool, StaticPool, bindparam, create_engine, event, exc, select
 
 from edge.errors import UserError
 from edge.store.schema import REVISION, facts, metadata, readings
@@ -17,8 +18,10 @@ _RECALL = select(facts.c.value).where(facts.c.key == bindparam("key"))
 _REMEMBER = facts.insert().prefix_with("OR REPLACE")
 
 
-def connect(path: Path | None, *, read_only: bool = False, patience: float = 2) -> Engine:
-    """An engine of one connection, which its user must not share between threads without a lock.
+def connect(
+    path: Path | None, *, read_only: bool = False, patience: float = 2, pool: type[Pool] = StaticPool
+) -> Engine:
+    """By default an engine of one connection, which its user must not share between threads without a lock.
 
     With no path, the database is in memory. `patience` is how many seconds it waits for another writer.
     """
@@ -40,7 +43,7 @@ def connect(path: Path | None, *, read_only: bool = False, patience: float = 2) 
             raise
         return raw
 
-    engine = create_engine("sqlite://", creator=open_file, poolclass=StaticPool)
+    engine = create_engine("sqlite://", creator=open_file, poolclass=pool)
     # A writer takes its lock first: one that had read before another's commit could not wait for it.
     begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
@@ -61,11 +64,10 @@ def migrate(db: Connection, to: str = REVISION) -> None:
 def read_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
     """A consistent view for a command that runs beside the daemon. `least` is the schema that it needs."""
     path = data_dir / DATABASE
-    engine = connect(path, read_only=True)
     try:
         if not path.exists():
             raise UserError(f"there is no database at {path} yet; `interceptor run` makes it")
-        with engine.begin() as db:
+        with _reader(path.absolute()).begin() as db:
             found = revision(db) or ""
             if found < least:
                 raise UserError(f"{path} is not up to date; start `interceptor run` once to upgrade it")
@@ -74,8 +76,12 @@ def read_only(data_dir: Path, least: str = "0001") -> Iterator[Connection]:
             yield db
     except exc.DBAPIError as error:
         raise UserError(f"cannot read {path}: {error.orig}. Are you the user that runs the daemon?") from None
-    finally:
-        engine.dispose()
+
+
+@lru_cache(maxsize=8)
+def _reader(path: Path) -> Engine:
+    """It opens the file anew for each look, but remembers the queries that it has compiled."""
+    return connect(path, read_only=True, pool=NullPool)
 
 
 @contextmanager

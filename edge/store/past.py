@@ -42,7 +42,7 @@ def add_imported(db: Connection, site: str, camera: str, batch: Sequence[Measure
             added[row] = own
             if own.has_picture:
                 pictures.note(db, own.reading, row, own.marks, now)
-    amendments.add(db, site, camera, list(added))
+    amendments.add(db, site, camera, "reading", list(added))
     return list(added.values())
 
 
@@ -78,7 +78,7 @@ def replace_figures(db: Connection, site: str, camera: str, batch: Sequence[Meas
         db.execute(_REPLACE, {"row": row, "remeasured_at": at, **{name: getattr(reading, name) for name in FIGURES}})
         pictures.set_marks(db, row, marks)
         rows.append(row)
-    amendments.add(db, site, camera, rows)
+    amendments.add(db, site, camera, "reading", rows)
     _find_newest_good(db, site, camera, max((own.reading.captured_at for own in batch), default=""))
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 
 from edge.config.schema import StorageConfig
 from edge.config.units import DAY
-from edge.reading import Reading
+from edge.reading import Reading, format_time
 from edge.store.clock import load_clock
 from edge.store.schema import cameras, pictures, readings
 from edge.system.clock import RELEASED, Moment
@@ -54,6 +54,19 @@ def of_latest(db: Connection, site: str, camera: str, *, good: bool = False) -> 
 
 def of_reading(db: Connection, reading_id: str | None) -> Marked | None:
     return _find(db, select(readings.c.n).where(readings.c.id == reading_id).correlate(None))
+
+
+def nearest(db: Connection, site: str, camera: str, at: float, within: float) -> Marked | None:
+    """That of the good reading nearest to this time."""
+    time = readings.c.captured_at
+    good = (
+        select(readings.c.n)
+        .join(pictures)
+        .where(readings.c.site == site, readings.c.camera == camera, readings.c.coverage.is_not(None))
+    )
+    good = good.where(time.between(format_time(at - within), format_time(at + within)))
+    distance = func.abs(func.julianday(time) - func.julianday(format_time(at)))
+    return _find(db, good.order_by(distance).limit(1).correlate(None))
 
 
 def pin(db: Connection, picture: Marked) -> None:

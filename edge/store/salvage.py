@@ -12,12 +12,12 @@ from sqlalchemy import Connection, MetaData, Table, select
 from edge.reading import IMPORTED
 from edge.store import amendments
 from edge.store.database import DATABASE, connect, migrate
-from edge.store.schema import REVISION, cameras, earlier_figures, outbox, pictures, readings
+from edge.store.schema import REVISION, cameras, earlier_figures, extractions, outbox, pictures, readings
 
 _REBUILT = f"{DATABASE}.rebuilt"
 _SIDE_FILES = ("-wal", "-shm", "")
 _SMALLEST_ROW_BYTES = 100
-_LONG_TABLES = ("readings", "pictures", "events")
+_LONG_TABLES = ("readings", "pictures", "events", "extractions")
 """Worth searching row by row, past a bad page."""
 
 
@@ -82,7 +82,7 @@ def _mend(db: Connection, broken: set[str]) -> None:
             .order_by(readings.c.n)
         )
         db.execute(outbox.insert().from_select(["site", "camera", "reading"], everything))
-    every_camera = select(readings.c.site, readings.c.camera).distinct()
+    every_camera = select(readings.c.site, readings.c.camera).union(select(extractions.c.site, extractions.c.camera))
     db.execute(cameras.insert().prefix_with("OR IGNORE").from_select(["site", "name"], every_camera))
     # New readings will reuse the numbers of lost ones, so nothing may point at those.
     kept = select(readings.c.n)

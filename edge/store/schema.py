@@ -79,6 +79,17 @@ geometries = Table(
 )
 """What each reading's `geometry` stands for."""
 
+extractions = Table(
+    "extractions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("site", "camera", "at", "note", "changed_at")),
+    Column("kg", Float),
+    Column("event_id", Text),
+    *(Column(name, Boolean, nullable=False) for name in ("emptied", "deleted")),
+    Index("extractions_by_time", "site", "camera", "at"),
+)
+
 amendments = Table(
     "amendments",
     metadata,
@@ -87,6 +98,7 @@ amendments = Table(
     Column("seq", Integer, primary_key=True),
     Column("queued", Integer),  # Its place in the order of sending. Null once the broker has acknowledged it.
     Column("reading", Integer, ForeignKey("readings.n")),
+    Column("extraction", Text, ForeignKey("extractions.id")),
     Index("amendments_unsent", "site", "camera", "queued", sqlite_where=text("queued IS NOT NULL")),
     Index("amendments_by_place", "queued", sqlite_where=text("queued IS NOT NULL")),
 )

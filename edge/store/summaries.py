@@ -1,32 +1,53 @@
 """A camera's past, from a box's tables or a collector's. Readings whose time is unsure are in no summary."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import JSON, ColumnElement, Connection, Integer, Table, case, column, func, select, values
+from sqlalchemy import JSON, ColumnElement, Connection, Integer, MetaData, Table, case, column, func, select, values
 
 from edge.reading import FIELDS, format_time
 
 _ROWS_AT_ONCE = 5000
-_LAST = 2.3e11
+LAST = 2.3e11
 """Later than any time that is stored."""
 
 
 @dataclass(frozen=True)
 class Records:
-    """Where one camera's readings and events are."""
+    """Where one camera's readings, events and extractions are."""
 
     connect: Callable[[], AbstractContextManager[Connection]]
     """A short look at the database. Raises UserError."""
-    readings: Table
-    events: Table
+    tables: MetaData
     site: str
     camera: str
+
+    @classmethod
+    def of(cls, db: Connection, tables: MetaData, site: str, camera: str) -> Records:
+        return cls(lambda: nullcontext(db), tables, site, camera)
+
+    @contextmanager
+    def at_once(self) -> Iterator[Records]:
+        """For many questions in a row, which then share one look."""
+        with self.connect() as db:
+            yield Records.of(db, self.tables, self.site, self.camera)
+
+    @property
+    def readings(self) -> Table:
+        return self.tables.tables["readings"]
+
+    @property
+    def events(self) -> Table:
+        return self.tables.tables["events"]
+
+    @property
+    def extractions(self) -> Table:
+        return self.tables.tables["extractions"]
 
     def rows_of(self, table: Table) -> ColumnElement[bool]:
         return (table.c.site == self.site) & (table.c.camera == self.camera)
@@ -97,12 +118,12 @@ def midnight(day: date, zone: ZoneInfo) -> float:
 
 
 def events(
-    records: Records, count: int, start: float = 0, end: float = _LAST, *, raised_only: bool = False, skip: int = 0
+    records: Records, count: int, start: float = 0, end: float = LAST, *, raised_only: bool = False, skip: int = 0
 ) -> list[Any]:
     """The newest first."""
     table = records.events
     query = select(table.c.id, table.c.kind, table.c.raised, table.c.at, table.c.reading_id)
-    query = query.where(records.rows_of(table), table.c.at.between(format_time(start), format_time(min(end, _LAST))))
+    query = query.where(records.rows_of(table), table.c.at.between(format_time(start), format_time(min(end, LAST))))
     query = query.where(table.c.raised if raised_only else table.c.raised | (table.c.kind != "emptied"))
     with records.connect() as db:
         return list(db.execute(query.order_by(table.c.at.desc(), table.c.kind).limit(count).offset(skip)))
@@ -125,7 +146,7 @@ def days(records: Records, zone: ZoneInfo, first: date, last: date) -> Iterator[
         first = dates[-1]
 
 
-def every_reading(records: Records, start: float = -400 * 86400, end: float = _LAST) -> Iterator[Sequence[Any]]:
+def every_reading(records: Records, start: float = -400 * 86400, end: float = LAST) -> Iterator[Sequence[Any]]:
     """Oldest first. A slow download holds no transaction open, which would keep the database's log from shrinking."""
     table = records.readings
     at = table.c.captured_at

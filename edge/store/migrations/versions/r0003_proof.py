@@ -36,11 +36,20 @@ def upgrade() -> None:
         UPDATE pictures SET marks = events.marks FROM events
         WHERE events.picture = pictures.path AND pictures.marks IS NULL""")
     _key_cameras_by_site()
-    _make_room_for_amendments()
     _make_room_for_the_crew()
+    _make_room_for_amendments()
 
 
 def _make_room_for_the_crew() -> None:
+    op.create_table(
+        "extractions",
+        sa.Column("id", sa.Text, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("site", "camera", "at", "note", "changed_at")),
+        sa.Column("kg", sa.Float),
+        sa.Column("event_id", sa.Text),
+        *(sa.Column(name, sa.Boolean, nullable=False) for name in ("emptied", "deleted")),
+    )
+    op.create_index("extractions_by_time", "extractions", ["site", "camera", "at"])
     op.create_table(
         "targets",
         sa.Column("target", sa.Integer, primary_key=True, autoincrement=False),
@@ -80,6 +89,7 @@ def _make_room_for_amendments() -> None:
         sa.Column("seq", sa.Integer, primary_key=True),
         sa.Column("queued", sa.Integer),
         sa.Column("reading", sa.Integer, sa.ForeignKey("readings.n")),
+        sa.Column("extraction", sa.Text, sa.ForeignKey("extractions.id")),
     )
     op.create_index("amendments_unsent", "amendments", ["site", "camera", "queued"], sqlite_where=unsent)
     op.create_index("amendments_by_place", "amendments", ["queued"], sqlite_where=unsent)
