@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
-from edge.cli.options import EXISTING, FILE, FOLDER, camera_option, config_option, seconds
+from edge.cli.options import EXISTING, FILE, FOLDER, camera_option, config_option, names_config, seconds
 
 
 @click.command()
@@ -36,8 +35,7 @@ def analyze(
     from edge.model_cache import ModelCache
     from edge.pipeline import Pipeline
 
-    names_config = click.get_current_context().get_parameter_source("config_path") != ParameterSource.DEFAULT
-    if model_path and not (names_config or camera_name):
+    if model_path and not (names_config() or camera_name):
         config, memory = standalone_config(model_path), NoMemory()
     else:
         config, memory = load_config(config_path), None

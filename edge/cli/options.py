@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from edge.config.units import parse_duration
 
@@ -18,6 +19,10 @@ config_option = click.option(
     "-c", "--config", "config_path", type=FILE, default="interceptor.toml", show_default=True, help="The config file."
 )
 camera_option = click.option("--camera", "camera_name", metavar="NAME", help="Needed if there are several.")
+
+
+def names_config() -> bool:
+    return click.get_current_context().get_parameter_source("config_path") != ParameterSource.DEFAULT
 
 
 def seconds(text: str) -> float:

@@ -1,20 +1,25 @@
 """A box's own database, as the dashboard's source."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import date, datetime
 
 from flask import Blueprint
 from sqlalchemy import Connection
 
 from edge.assess.state import state_of
 from edge.config.reloading import WatchedConfig
+from edge.config.units import DAY, HOUR
 from edge.publish.payloads import Health
-from edge.publish.picture import render
-from edge.store import history, pictures, schema
+from edge.publish.picture import STRIP_PX, render
+from edge.reading import Extraction
+from edge.store import extractions, history, pictures, schema
+from edge.store.beside import SideWriter
 from edge.store.cameras import load_history
 from edge.store.clock import load_clock
-from edge.store.database import DATABASE, empty_database, read_only
+from edge.store.database import DATABASE, empty_database, needs_upgrade, read_only
 from edge.store.held import HeldReadings
+from edge.store.store import Store
 from edge.store.summaries import Records
 from edge.web.card import Card
 from edge.web.editor import editor
@@ -35,8 +40,16 @@ class BoxSource:
         self._held = held or HeldReadings()
         self._data_dir = watched.current().data_dir
 
+    @classmethod
+    def upgraded(cls, watched: WatchedConfig) -> BoxSource:
+        """For a command that may be the first to open a database from an earlier release."""
+        config = watched.current()
+        if needs_upgrade(config.data_dir):
+            Store(config.data_dir, config.site, config.storage).close()
+        return cls(watched)
+
     def records(self, site: str, camera: str) -> Records:
-        return Records(self._connect, schema.readings, schema.events, site, camera)
+        return Records(self._connect, schema.metadata, site, camera)
 
     def cards(self, only: tuple[str, str] | None = None) -> list[Card]:
         config = self.watched.current()
@@ -65,6 +78,19 @@ class BoxSource:
         if not (found and self._is_kept(found)) or found.captured_at < (since or ""):
             return None
         return LatestPicture(found.captured_at, f"{found.reading_id}-{found.remeasured_at}", found.reading_id)
+
+    def save_extractions(self, entries: Sequence[Extraction]) -> None:
+        with closing(SideWriter(self.watched.current())) as writer, writer.transaction() as db:
+            extractions.save(db, entries)
+
+    def daily_pictures(self, card: Card, start: float, end: float) -> list[tuple[date, bytes]]:
+        noons = [start + DAY * (n + 0.5) for n in range(round((end - start) / DAY))]
+        with self._connect() as db:
+            found = {
+                noon: pictures.nearest(db, card.state.site, card.state.camera, noon, DAY / 2 - HOUR) for noon in noons
+            }
+        small = {noon: render(self._data_dir, own, STRIP_PX, region_only=True) for noon, own in found.items() if own}
+        return [(datetime.fromtimestamp(noon, card.zone).date(), jpeg) for noon, jpeg in small.items() if jpeg]
 
     def has_picture(self, site: str, camera: str, reading_id: str) -> bool:
         with self._connect() as db:

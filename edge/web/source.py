@@ -1,9 +1,12 @@
 """What the dashboard needs from a box or a collector."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple, Protocol
 
 from flask import Blueprint
 
+from edge.reading import Extraction
 from edge.store.summaries import Records
 from edge.web.card import Card
 
@@ -36,6 +39,12 @@ class Source(Protocol):
 
     def latest_picture(self, site: str, camera: str, since: str | None = None) -> LatestPicture | None:
         """The one that says most about the present. None if it is older than `since`."""
+
+    def save_extractions(self, entries: Sequence[Extraction]) -> None:
+        """All of them, or none."""
+
+    def daily_pictures(self, card: Card, start: float, end: float) -> list[tuple[date, bytes]]:
+        """A small JPEG of the region for each day that has one."""
 
     def has_picture(self, site: str, camera: str, reading_id: str) -> bool: ...
 
