@@ -167,6 +167,18 @@ def alarms(seed: int, cameras: int, days: int) -> None:
 
 
 @bench.command()
+@click.option("--seed", type=click.IntRange(0), default=1000, show_default=True, help="The first.")
+@click.option("--cameras", type=click.IntRange(1), default=40, show_default=True)
+@click.option("--days", type=click.IntRange(30), default=90, show_default=True)
+def load(seed: int, cameras: int, days: int) -> None:
+    """Score the estimate of kilograms on simulated seasons."""
+    from benchmarks.load import score_loads
+
+    click.echo(f"SIMULATED: {cameras} cameras for {days} days, from seed {seed}\n")
+    click.echo(score_loads(range(seed, seed + cameras), days).summary())
+
+
+@bench.command()
 @data_argument
 @click.option("--side", type=click.Choice(["train", "test"]), default="test", show_default=True)
 @click.option("--frames", type=click.IntRange(1), default=5, show_default=True, help="With trash, for each location.")
