@@ -9,8 +9,8 @@ import sys
 import click
 
 _BUILT_IN = (
-    "accept-view", "analyze", "backup", "check", "collect", "demo", "frames", "import", "init", "notify",
-    "readings", "remeasure", "run", "schema", "serve",
+    "accept-view", "analyze", "backup", "check", "collect", "demo", "extractions", "frames", "import", "init", "notify",
+    "readings", "remeasure", "report", "run", "schema", "serve",
 )  # fmt: skip
 _ENTRY_POINTS = "interceptor.commands"
 
