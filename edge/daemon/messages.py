@@ -18,5 +18,12 @@ def box_messengers(watched: WatchedConfig, store: Store) -> list[Messenger]:
         return render(store.data_dir, found, _PICTURE_PX, region_only=True) if found else None
 
     config = watched.current()
-    station = Station(BoxSource(watched), schema.call_queue, store.transaction, picture, lambda: store.clock.now().wall, config.cameras[0].timezone)
+    station = Station(
+        BoxSource(watched),
+        schema.call_queue,
+        store.transaction,
+        picture,
+        lambda: store.clock.now().wall,
+        config.cameras[0].timezone,
+    )
     return [Messenger(number, target, station) for number, target in enumerate(config.notify, 1)]

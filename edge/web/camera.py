@@ -12,6 +12,7 @@ from edge.store import browsing, summaries
 from edge.web import asked
 from edge.web.card import Card
 from edge.web.chart import chart_of
+from edge.web.crew import CrewPart
 from edge.web.period import RANGES
 from edge.words import local, percent, status_words
 
@@ -28,8 +29,13 @@ def page(site: str, name: str) -> str:
 
 
 def render(card: Card) -> str:
+    with asked.records(card).at_once() as records:
+        return _render(card, records)
+
+
+def _render(card: Card, records: summaries.Records) -> str:
     """The tables run back from the end of the chart. With chosen dates, they also stop at its start."""
-    source, state, records, period = asked.source(), card.state, asked.records(card), asked.period(card)
+    source, state, period = asked.source(), card.state, asked.period(card)
     is_chosen, is_present = period.name is None, period.name is not None and not period.back
     event_count = _MOST_EVENTS if is_chosen else _EVENTS_SHOWN
     limits = period.start if is_chosen else 0, math.inf if is_present else period.end
@@ -45,6 +51,7 @@ def render(card: Card) -> str:
         where={"site": state.site, "name": state.camera},
         period=period,
         ranges=RANGES,
+        crew=CrewPart.of(card, records, period),
         picture=source.latest_picture(state.site, state.camera),
         events=events[:event_count],
         older_events=asked.count("events") + event_count if events[event_count:] else None,

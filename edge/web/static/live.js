@@ -71,3 +71,4 @@ async function refresh() {
 timer = setTimeout(refresh, 1000 * document.body.dataset.refresh);
 setInterval(() => document.hidden || grow(), 1000);
 document.addEventListener("visibilitychange", refresh);
+document.addEventListener("changed", refresh);

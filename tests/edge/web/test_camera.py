@@ -2,7 +2,6 @@ import csv
 import io
 import re
 import time
-from contextlib import closing
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -10,34 +9,13 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from edge.config.reloading import WatchedConfig
-from edge.reading import Reading, format_time
-from edge.simulate.replay import replay
-from edge.store.store import Store
-from edge.web.box import BoxSource
-from edge.web.pages import make_app
 from tests.support.browser import PHONE, on_screen, visit
+from tests.support.history import store
 from tests.support.servers import PASSWORD, wait_for
 from tests.support.site import river_jpeg
 
 NORTH, ZONE = "/sites/test/north", ZoneInfo("Asia/Kolkata")
 START = datetime(2025, 3, 1, tzinfo=ZONE).timestamp()
-
-
-def store(site, readings):
-    """Each is its time, its coverage or status, and any other fields. Returns a client of the dashboard."""
-    config = site.load()
-    with closing(Store(config.data_dir, config.site, config.storage)) as own, own.transaction() as db:
-        for n, (at, result, *more) in enumerate(readings):
-            fields = (
-                {"status": result, "detail": "why"} if isinstance(result, str) else {"status": "ok", "coverage": result}
-            )
-            fields |= {"model": "old", "geometry": config.cameras[0].geometry.digest, **(more[0] if more else {})}
-            reading = Reading(
-                id=f"r{n}", site="test", camera="north", captured_at=format_time(at), time_sure=True, **fields
-            )
-            replay(db, reading, own.box, config.cameras[0])
-    return make_app(BoxSource(WatchedConfig(site.config)), lambda: None).test_client()
 
 
 def test_each_gap_is_named_and_a_new_model_is_marked(site):
