@@ -82,6 +82,9 @@ def accuracy(
 @location_option
 @click.option("--frames", type=click.IntRange(1), default=20, show_default=True, help="For each location.")
 @click.option("--threads", type=click.IntRange(1), help="For every path alike. Default: all cores, up to 8.")
+@click.option(
+    "--stills", is_flag=True, help="The frames are unrelated, as a drone's are, so each is judged on its own."
+)
 @trash_class_option
 @json_option
 def speed(
@@ -92,11 +95,13 @@ def speed(
     locations: tuple[str, ...],
     frames: int,
     threads: int | None,
+    stills: bool,
     trash_class: tuple[str, ...],
     json_path: Path | None,
 ) -> None:
     """Time JPEG bytes to coverage beside the peers, with each one's accuracy, start-up and memory."""
     with needs_extra("bench"):
+        from benchmarks.protocols import Deployed, Stills
         from benchmarks.speed import wake_up
         from benchmarks.speed.plain_scoring import race_scoring
         from benchmarks.speed.race import race, report
@@ -106,7 +111,14 @@ def speed(
 
         dataset = read_labels(data, trash_class)
         about, results, wake_ups = race(
-            dataset, split or dataset.usual_split, locations, checkpoint, models, frames, threads or default_threads()
+            dataset,
+            split or dataset.usual_split,
+            locations,
+            checkpoint,
+            models,
+            frames,
+            threads or default_threads(),
+            Stills if stills else Deployed,
         )
     click.echo(report(about, results))
     if wake_ups:

@@ -2,9 +2,11 @@
 
 import argparse
 import os
+import subprocess
 import tempfile
 import time
 from contextlib import closing
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -15,12 +17,13 @@ import httpx2
 import numpy as np
 import psutil
 
+import edge
 from edge.capture.decode import encode_jpeg
 from edge.simulate import river
 from tests.support.history import write_years
 from tests.support.labels import labelled_river, write_labelme
 from tests.support.servers import HttpCamera, Mosquitto, wait_for
-from tests.support.site import COLOUR_MODEL, Site, interceptor
+from tests.support.site import COLOUR_MODEL, COMMAND, Site, interceptor
 from tests.support.troubles import Line
 
 SMALL = {"roi": [[0.4, 0.5], [0.6, 0.5], [0.6, 0.7], [0.4, 0.7]], "barrier": "none", "upstream": None}
@@ -85,11 +88,71 @@ def history(site, model):
         for command in ("readings", "readings --format csv", "readings --format jsonl", "backup copy.db"):
             timed(f"`{command}`, {name}", partial(site.run, *command.split(), cwd=site.folder))
         url = f"{site.dashboard()}/sites/test/north"
-        for page in ("", "/chart.json?range=year", "/picture.jpg", "/days.csv", "/readings.csv"):
+        for page in (
+            "",
+            "/chart.json?range=year",
+            "/chart.json?from=2010-01-01",
+            "/reading.json",
+            "/picture.jpg",
+            "/days.csv",
+            "/readings.csv",
+        ):
             answers = [httpx2.get(url + page, timeout=60) for _ in range(1 if "csv" in page else 5)]
             took = 1000 * median(answer.elapsed.total_seconds() for answer in answers)
             print(f"| Camera page{page}, {name} | {took:.0f} ms, {answers[0].num_bytes_downloaded / 1000:.0f} KB |")
         site.close()
+
+
+def archive(site, model, count=1000, size_wh=(1920, 1080)):
+    """The rates of `import` and `remeasure` beside `analyze`, with their memory a third of the way and at the end."""
+    originals = [site.upload(f"originals/{n}", picture(n, size_wh)) for n in range(250)]
+    (folder := site.folder / "archive").mkdir()
+    for n in range(count):
+        os.link(originals[n % 250], folder / f"{1_600_000_000 + 900 * n}.jpg")
+    for command, camera in (
+        (["analyze", folder], {}),
+        (["import", folder], {}),
+        (["remeasure"], {"barrier_reach": 0.05}),
+    ):
+        site.configure(camera, model=model)
+        started, memory = time.perf_counter(), []
+        with psutil.Popen(
+            [*COMMAND, *command, "-c", site.config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
+            while process.poll() is None:
+                memory.append(process.memory_info().rss / 1e6)
+                time.sleep(0.1)
+        assert process.returncode == 0
+        rate, used = count / (time.perf_counter() - started), f"{memory[len(memory) // 3]:.0f} to {max(memory):.0f} MB"
+        print(f"| `{command[0]}`, {count} pictures of {size_wh[0]} px | {rate:.0f} a second, {used} |", flush=True)
+    assert sum(bool(reading["remeasured_at"]) for reading in site.readings()) == count
+
+
+def huge_archive(site, model):
+    archive(site, model, 100_000, (256, 144))
+
+
+def report(site, model):
+    site.configure(*({"name": f"c{n}", "full_at": 0.6, "source": f"uploads/{n}"} for n in range(100)), model=model)
+    write_years(site.load(), 0.18)
+    month = f"{date.today().replace(day=1) - timedelta(1):%Y-%m}"  # noqa: DTZ011
+    times = [f"{month}-{day:02} 12:00" for day in range(1, 28, 2)]
+    rows = [f"{at},{500 + n},c{n}" for n in range(100) for at in times]
+    (sheet := site.folder / "weights.csv").write_text("\n".join(["time,kg,camera", *rows]))
+    timed(
+        f"`extractions import`, {len(rows)} rows",
+        lambda: interceptor("extractions", "import", sheet, "-c", site.config),
+    )
+    timed("`report`, a month of 100 cameras", lambda: site.run("report", "--month", month, "-o", site.folder))
+
+
+def python(site, model):
+    loaded = timed("`edge.load`", lambda: edge.load(model))
+    for size_wh in ((1280, 720), (4000, 3000)):
+        frames = [picture(n, size_wh) for n in range(20)]
+        timed(
+            f"`measure`, 20 pictures of {size_wh[0]} px", lambda frames=frames: [loaded.measure(own) for own in frames]
+        )
 
 
 def traffic(site, model):
@@ -143,12 +206,16 @@ def labels(site, model):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (pictures, cameras, history, traffic, video, labels)}
+    parts = {
+        part.__name__: part for part in (pictures, cameras, history, archive, report, python, traffic, video, labels)
+    }
+    usual = list(parts)
+    parts["huge_archive"] = huge_archive
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=COLOUR_MODEL)
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
     os.environ["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package is compiled.
-    for title in options.only or parts:
+    for title in options.only or usual:
         with tempfile.TemporaryDirectory() as scratch, closing(Site(Path(scratch))) as own:
             parts[title](own, options.model.absolute())

@@ -61,13 +61,14 @@ def race(
     models: Sequence[Path],
     frames: int,
     threads: int,
+    protocol: type[Deployed] = Deployed,
 ) -> tuple[str, list[Result], list[WakeUp]]:
     """A line that says what was run, and the results. `frames` is for each location."""
     sides = dataset.split(split)
     sites = site_geometries(dataset, sides.train)
     tests = {name: spread(own, frames) for name, own in dataset.by_location(dataset.at(locations, sides.test)).items()}
     with tempfile.TemporaryDirectory() as folder:
-        contenders = _contenders(sides.train or sides.test, checkpoint, models, sites, Path(folder))
+        contenders = _contenders(sides.train or sides.test, checkpoint, models, sites, Path(folder), protocol)
         contenders += [peer for model in models for peer in original_of(model, dataset, sites)]
         results = _run(contenders, dataset, tests, threads)
         wake_ups = []
@@ -110,6 +111,7 @@ def _contenders(
     models: Sequence[Path],
     sites: Mapping[str, Geometry],
     folder: Path,
+    protocol: type[Deployed],
 ) -> list[Contender]:
     peers: list[Contender] = []
     models = list(models)
@@ -129,7 +131,7 @@ def _contenders(
         peers += ultralytics_contenders(checkpoint, converter.manifest, images, sites, folder)
     if not models:
         raise UserError("name what to time, with --checkpoint or --model")
-    factory = f"{Deployed.__module__}:{Deployed.__name__}"
+    factory = f"{protocol.__module__}:{protocol.__name__}"
     return [
         *(Contender(m.name, factory, {"model": m, "sites": sites}, is_ours=True, takes_many=True) for m in models),
         *peers,
