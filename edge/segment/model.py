@@ -126,7 +126,7 @@ def _best(
                 model = start(Runtime(archive, precision, provider, threads, cache))
                 _probe(model, archive)
             except (InferenceError, OSError) as error:
-                problems.append(f"{precision} on {provider} is passed over: {error}")
+                problems.append(f"{precision} on {provider} is skipped: {error}")
                 if provider == "tensorrt" and not isinstance(error, WrongAnswer):
                     tensorrt.forget(archive.digest, precision)
             except (KeyError, ValueError, IndexError, MemoryError, cv2.error) as error:
