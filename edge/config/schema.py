@@ -39,7 +39,7 @@ Device = Literal["auto", "tensorrt", "cuda", "cpu"]
 
 def _name(text: str) -> str:
     if not re.fullmatch(NAME, text):
-        raise ValueError('use 1 to 64 letters, digits, "-" and "_"')
+        raise ValueError('use 1 to 64 of the letters a to z, digits, "-" and "_"')
     return text
 
 

@@ -10,8 +10,11 @@ type DateOrder = Literal["day first", "month first"]
 
 MOST_KG = 10_000_000
 _KG = re.compile(r"(\d[\d.,]*|[.,]\d+)(?:kgs?)?", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E[+-]\d\d", re.IGNORECASE)
 _SPACES = re.compile(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[\sT,]+(.+))?", re.IGNORECASE)
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_NAMED_DATE = re.compile(rf"(\d{{1,2}})[ -]({'|'.join(_MONTHS)})[a-z]*[ -](\d{{4}}|\d\d)\b", re.IGNORECASE)
 _TIME = re.compile(
     r"(\d{1,2})[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?\s*([ap])?(?:\.?m\.?)?\s*(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
@@ -31,6 +34,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def parse_kg(cell: str, mark: str | None = None) -> float:
     """`mark` settles a number such as 1,250. Raises ValueError, in plain words."""
+    if _SCIENTIFIC.fullmatch(cell) and (kg := float(cell.replace(",", "."))) <= MOST_KG:
+        return kg
     text = _digits(cell)
     values = {own: value for own in ".," if text and (value := _read(text, own)) is not None}
     if not values or min(values.values()) > MOST_KG:
@@ -55,7 +60,7 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
 def parse_moment(cell: str, zone: ZoneInfo, order: DateOrder | None = None) -> float:
     """In `zone`, unless it states its own. Raises ValueError, in plain words."""
     unreadable = ValueError(f'"{cell[:40]}" is not a date and time; write it as 2027-01-31 14:30')
-    if not (match := _DATE.fullmatch(cell.strip())):
+    if not (match := _DATE.fullmatch(_NAMED_DATE.sub(_in_figures, cell.strip()))):
         raise unreadable
     first, second, last = int(match[1]), int(match[3]), int(match[4])
     if len(match[1]) == 4:
@@ -69,6 +74,11 @@ def parse_moment(cell: str, zone: ZoneInfo, order: DateOrder | None = None) -> f
         return datetime.combine(datetime(year, month, day, tzinfo=zone), clock, clock.tzinfo or zone).timestamp()
     except ValueError, OverflowError:
         raise unreadable from None
+
+
+def _in_figures(date: re.Match[str]) -> str:
+    day, month, year = date.groups()
+    return f"{year if len(year) == 4 else f'20{year}'}-{_MONTHS.index(month.lower()) + 1}-{day}"
 
 
 def _clock(text: str) -> time:

@@ -38,6 +38,7 @@ def take(tmp_path):
         ";;\r\n80;14.11.26 9:05;\r\n1.330,5;TOTAL;\r\n",
         'Date,Time,Weight (kg),Site\n11/3/2026,2:30 PM,"1,250.5 kg",Río Motagua\n11/14/2026,9:05:00 AM,80,\n',
         "sep=;\ntime;kg;camera\n03/11/2026 14:30;1 250,50;NORTH\n14/11/2026 09:05;80;north\n14/11/2026 09:05;80;north",
+        "time;kg\n3 November 2026 14:30;1,2505E+03\n14-Nov-26 09:05;8.0e+01",
         "time\tkg\r2026/11/03 14:30\t1250,5\r2026-11-14 22:05+07:00\t80.0\r",
     ],
 )
