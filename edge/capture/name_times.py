@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
+from edge.words import MONTHS
+
 
 class Span(NamedTuple):
     """One way to read a name: as an instant, or as no more than a day. Both ends are epochs."""
@@ -46,8 +48,7 @@ class _TimeOfDay(NamedTuple):
 
 
 # Every pattern is for text in lower case.
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?<![a-z])((?:{'|'.join(_MONTHS)})[a-z]{{0,6}})"
+_MONTH = rf"(?<![a-z])((?:{'|'.join(MONTHS)})[a-z]{{0,6}})"
 _YEAR = r"(197\d|20\d\d)"
 _SEP = r"[-_.:/ ]"
 _JOINED_TIME = r"(?=(?:\d\d|\d{4}|\d{6,9}|\d{12})?(?!\d))"
@@ -180,7 +181,7 @@ def _folder_date(folders: str) -> _Date | None:
 
 def _day(match: re.Match[str], order: str) -> Iterator[date]:
     year, month, day = (match[order.index(letter) + 1] for letter in "ymd")
-    number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    number = int(month) if month.isdigit() else MONTHS.index(month[:3]) + 1
     if len(year) > 1:
         with suppress(ValueError):
             yield date(int(year) + 2000 * (len(year) == 2), number, int(day))

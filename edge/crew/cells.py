@@ -6,6 +6,8 @@ from datetime import datetime, time
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from edge.words import MONTHS
+
 type DateOrder = Literal["day first", "month first"]
 
 MOST_KG = 10_000_000
@@ -13,8 +15,7 @@ _KG = re.compile(r"(\d[\d.,]*|[.,]\d+)(?:kgs?)?", re.IGNORECASE)
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E[+-]\d\d", re.IGNORECASE)
 _SPACES = re.compile(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[\sT,]+(.+))?", re.IGNORECASE)
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_NAMED_DATE = re.compile(rf"(\d{{1,2}})[ -]({'|'.join(_MONTHS)})[a-z]*[ -](\d{{4}}|\d\d)\b", re.IGNORECASE)
+_NAMED_DATE = re.compile(rf"(\d{{1,2}})[ -]({'|'.join(MONTHS)})[a-z]*[ -](\d{{4}}|\d\d)\b", re.IGNORECASE)
 _TIME = re.compile(
     r"(\d{1,2})[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)?\s*([ap])?(?:\.?m\.?)?\s*(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
@@ -78,7 +79,7 @@ def parse_moment(cell: str, zone: ZoneInfo, order: DateOrder | None = None) -> f
 
 def _in_figures(date: re.Match[str]) -> str:
     day, month, year = date.groups()
-    return f"{year if len(year) == 4 else f'20{year}'}-{_MONTHS.index(month.lower()) + 1}-{day}"
+    return f"{year if len(year) == 4 else f'20{year}'}-{MONTHS.index(month.lower()) + 1}-{day}"
 
 
 def _clock(text: str) -> time:
