@@ -1,9 +1,12 @@
 from types import SimpleNamespace
 
+import pytest
+
 from benchmarks.alarms import score
 from edge.assess.alarms import KINDS
 
 
+@pytest.mark.long
 def test_the_stored_readings_of_a_simulated_season_raise_its_alarms():
     scores = score([2000, 2001], 16)
     assert scores.events.total() > 15

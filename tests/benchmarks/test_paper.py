@@ -88,6 +88,7 @@ def lookalike(tmp_path_factory):
     return root
 
 
+@pytest.mark.long
 def test_on_riptseg_the_papers_prompts_checkpoints_and_values_are_used(lookalike, tmp_path):
     (lookalike / "pretrained_yolo_models").mkdir()
     untrained(lookalike / "pretrained_yolo_models/best_model.pt")

@@ -1,6 +1,7 @@
 """What users stored with the first release opens whole."""
 
 import json
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -47,9 +48,12 @@ def test_the_box_is_read_before_it_is_upgraded_and_is_left_as_it_was(site, old):
     assert "3 readings unsent" in site.run("check", ok=None, cwd=site.folder).stdout
     site.run("backup", site.folder / "copy.db")
     assert (site.data / "readings.db").read_bytes() == before
-    page = httpx2.get(site.dashboard()).text
-    assert "picture.jpg?event=" in page
+    url = site.dashboard()
+    page = httpx2.get(url).text
     assert "overdue" in page
+    alarmed = re.search(r'<td><button class="link" data-reading="(.+?)"', page)[1]
+    shown = httpx2.get(f"{url}/sites/{old[0]['site']}/{old[0]['camera']}/reading.json?id={alarmed}").json()
+    assert httpx2.get(url + shown["picture"]).headers["content-type"] == "image/jpeg"
 
 
 def test_the_box_delivers_its_outbox_and_keeps_its_alarm_and_its_view(site, old, broker):

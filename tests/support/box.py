@@ -30,7 +30,7 @@ class Box:
     def upload(self, fill, dated_ago=0, *, name=None, arrived_ago=20):
         """The camera's clock is right, and the file gets its time from the box's."""
         dated = datetime.fromtimestamp(self.clocks.true - arrived_ago - dated_ago, UTC)
-        path = self.site.upload(name or f"{dated:%Y%m%d_%H%M%S}.jpg", river_jpeg(next(self._seeds), fill))
+        path = self.site.upload(name or f"{dated:%Y-%m-%d_%H-%M-%S}.jpg", river_jpeg(next(self._seeds), fill))
         os.utime(path, (self.clocks.wall - arrived_ago,) * 2)
         return path
 

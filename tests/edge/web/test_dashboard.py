@@ -173,6 +173,7 @@ def test_an_open_page_shows_its_age_and_then_unknown_once_the_daemon_stops(brows
         expect(page.locator(".card.clear")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_busy_page_costs_no_capture(site, camera):
     seeds = iter(range(10**6))
     camera.picture = lambda: river_jpeg(next(seeds))

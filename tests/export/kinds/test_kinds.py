@@ -39,9 +39,9 @@ def job(drawn, tmp_path_factory):
     [
         ("forest", "--prompts 2", True),
         ("dense", "--steps 60", True),
-        ("yolov8", "--weights yolov8n-seg.yaml --epochs 1 --size 64", False),
+        pytest.param("yolov8", "--weights yolov8n-seg.yaml --epochs 1 --size 64", False, marks=pytest.mark.long),
         ("persam", "--encoder TINY/sam --prompts 2", False),
-        ("persam-f", "--encoder TINY/sam --epochs 50", False),
+        pytest.param("persam-f", "--encoder TINY/sam --epochs 50", False, marks=pytest.mark.long),
         ("seggpt", "--encoder TINY/seggpt --match --matcher TINY/vit --patches 2", False),
     ],
 )
@@ -70,9 +70,8 @@ def test_an_option_of_another_kind_is_refused(drawn, tmp_path):
         run_train(drawn, "-o", tmp_path / "m", "--kind", "forest", "--bmc", "0.9")
 
 
-@pytest.mark.parametrize(
-    ("frames", "words"), [pytest.param(1, "too few frames to tell", marks=pytest.mark.long), (12, "held back")]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("frames", "words"), [(1, "too few frames to tell"), (12, "held back")])
 def test_dense_says_what_it_can_tell_and_is_seeded(tmp_path, frames, words):
     for seed in range(frames):
         image, shapes = labelled_river(seed, 0.5)
@@ -90,6 +89,7 @@ def sam(tiny_models):
     return PerSamBuilder(str(tiny_models / "sam"))
 
 
+@pytest.mark.long
 def test_sams_graphs_give_transformers_numbers(sam, job):
     ours = Sam(sam.draft(job, "persam", choose_prompts(job, (), 1, None), 0.1).runtime())
     image, rng = job.images(256, 1)[0], np.random.default_rng(0)

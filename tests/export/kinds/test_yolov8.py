@@ -31,6 +31,7 @@ from tests.support.site import interceptor
 ROLES = ["trash", "water", "barrier"]
 
 
+@pytest.mark.long
 def test_agreeing_on_empty_masks_is_written_but_called_unverified(tmp_path):
     result = interceptor("export", untrained(tmp_path / "a.pt"), "-o", tmp_path / "a.model")
     assert "UNVERIFIED" in result.stderr
