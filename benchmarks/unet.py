@@ -32,7 +32,9 @@ class Unet:
     def __init__(self, size: int) -> None:
         self._size = size
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network = smp.Unet(ENCODER, classes=1).to(self._device, memory_format=torch.channels_last)
+        self._network = smp.Unet(ENCODER, encoder_weights=True, classes=1).to(
+            self._device, memory_format=torch.channels_last
+        )
 
     def train(self, job: Job, seconds: float) -> int:
         """Goes through its schedule by the clock. Returns the number of steps."""
