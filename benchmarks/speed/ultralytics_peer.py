@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
+from unittest import mock
 
 import export  # noqa: F401  Switches off analytics before Ultralytics loads.
 from edge.system.parallel import map_in_order
@@ -14,6 +15,8 @@ import cv2
 import numpy as np
 import torch
 import yaml
+from torch.jit._freeze import freeze
+from torch.jit._trace import trace
 from ultralytics import YOLO
 
 from benchmarks.speed.runner import Contender
@@ -71,7 +74,8 @@ class UltralyticsPeer:
 def export_as(yolo: Any, folder: Path, **options: Any) -> Path:
     """Run Ultralytics' own exporter, which writes beside wherever it believes the checkpoint to be."""
     yolo.model.pt_path = str(folder / "model.pt")
-    with hushed():
+    # Its OpenVINO exporter calls these by names that torch 2.16 has dropped.
+    with hushed(), mock.patch.multiple(torch.jit, create=True, trace=trace, freeze=freeze):
         return Path(yolo.export(**{"device": "cpu", **options}))
 
 

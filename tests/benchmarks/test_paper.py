@@ -9,8 +9,10 @@ from benchmarks.paper.plan import SECTIONS, Plan
 from benchmarks.paper.published import RIPTSEG_MASKS, is_riptseg
 from benchmarks.paper.run import describe_cost, run_paper
 from benchmarks.speed.race import race, report
+from benchmarks.speed.ultralytics_peer import ultralytics_contenders
 from edge.segment.runtime import Session
 from export.kinds.prompts import RIPTSEG_PROMPTS, listed_candidates
+from export.kinds.yolov8.convert import Converter
 from export.labels.reader import read_labels
 from tests.support.checkpoints import untrained
 from tests.support.labels import write_riptseg
@@ -112,3 +114,11 @@ def test_the_speed_table_has_each_paths_figures(drawn):
     about, [ours], _ = race(read_labels(drawn), "split_60_40", (), None, [COLOUR_MODEL], 3, 1)
     assert (ours.miou_in > 85, ours.peak_mb > 20, ours.start_seconds * 1000 > ours.mean_ms > 0) == (True, True, True)
     assert "6 frames" in report(about, [ours])
+
+
+@pytest.mark.long
+def test_every_peer_of_the_speed_table_can_be_exported(checkpoint, standin, tmp_path):
+    images = [sample.pixels((320, 240)) for sample in read_labels(standin).samples[:2]]
+    manifest = Converter(checkpoint).manifest
+    peers = ultralytics_contenders(checkpoint, manifest, images, {}, tmp_path)
+    assert [peer.arguments["weights"].exists() for peer in peers] == [True] * 3
