@@ -57,7 +57,7 @@ def start_broker() -> int:
     port = _free_port(0)
     settings = {
         "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
-        "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+        "plugins": {"edge.simulate.admission.AdmitAll": {}},
     }
 
     async def serve() -> None:
