@@ -18,12 +18,13 @@ import numpy as np
 import psutil
 
 import edge
-from edge.capture.decode import encode_jpeg
+from edge.arrays import size_of
+from edge.capture.decode import Frame, encode_jpeg
 from edge.simulate import river
 from tests.support.history import write_years
 from tests.support.labels import labelled_river, write_labelme
 from tests.support.servers import HttpCamera, Mosquitto, wait_for
-from tests.support.site import COLOUR_MODEL, COMMAND, Site, interceptor
+from tests.support.site import COMMAND, Site, interceptor
 from tests.support.troubles import Line
 
 SMALL = {"roi": [[0.4, 0.5], [0.6, 0.5], [0.6, 0.7], [0.4, 0.7]], "barrier": "none", "upstream": None}
@@ -41,6 +42,17 @@ def picture(seed, size_wh, fill=0.5):
     """With grain, so that it costs about as much to decode as a camera's."""
     image = cv2.resize(river.draw_river(fill, seed), size_wh)
     return encode_jpeg(cv2.add(image, np.random.default_rng(seed).integers(0, 12, image.shape, np.uint8)), 85)
+
+
+def teach(folder):
+    """A `dense` model of the drawn river, since the checks refuse a model of any other."""
+    for seed, fill in enumerate((0, 0.25, 0.5, 0.75, 1), 1000):
+        small, shapes = labelled_river(seed, fill)
+        image = Frame.parse(picture(seed, (2592, 1944), fill)).pixels()
+        scale = np.divide(size_of(image), size_of(small))
+        write_labelme(folder / f"labels/{seed}", image, [(name, (points * scale).tolist()) for name, points in shapes])
+    timed("`train`, five frames of 5 MP", lambda: interceptor("train", folder / "labels", "-o", folder / "dense.model"))
+    return folder / "dense.model"
 
 
 def pictures(site, model):
@@ -212,10 +224,12 @@ if __name__ == "__main__":
     usual = list(parts)
     parts["huge_archive"] = huge_archive
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Path, default=COLOUR_MODEL)
+    parser.add_argument("--model", type=Path, help="A model of the drawn river. By default, one is trained.")
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
     os.environ["PYTHONDONTWRITEBYTECODE"] = ""  # An installed package is compiled.
-    for title in options.only or usual:
-        with tempfile.TemporaryDirectory() as scratch, closing(Site(Path(scratch))) as own:
-            parts[title](own, options.model.absolute())
+    with tempfile.TemporaryDirectory() as taught:
+        model = (options.model or teach(Path(taught))).absolute()
+        for title in options.only or usual:
+            with tempfile.TemporaryDirectory() as scratch, closing(Site(Path(scratch))) as own:
+                parts[title](own, model)
