@@ -73,7 +73,8 @@ def race(
         results = _run(contenders, dataset, tests, threads)
         wake_ups = []
         location, own = next(iter(tests.items()))
-        if checkpoint and len(pictures := [sample.read() for sample in own[:FRAMES]]) == FRAMES:
+        is_one_view = protocol is Deployed
+        if checkpoint and is_one_view and len(pictures := [sample.read() for sample in own[:FRAMES]]) == FRAMES:
             log.info("timing wake-ups")
             ours = [contender.arguments["model"] for contender in contenders if contender.is_ours]
             wake_ups = race_wake_ups(checkpoint, ours, sites[location], pictures)
