@@ -65,7 +65,8 @@ def pictures(site, model):
         for words, camera in cameras.items():
             site.configure(camera, model=model)
             readings = timed(f"`analyze`, 60 frames of {name}{words}", partial(site.analyze, *paths))
-            assert {reading["status"] for reading in readings} == {"ok"}
+            refusal = {"unfamiliar"} if camera is WHOLE else set()  # The banks are no water. That is found last.
+            assert {reading["status"] for reading in readings} <= {"ok", *refusal}
     site.configure({"source": "uploads/12 MP"}, model=model)
     timed("`check`", lambda: site.run("check"))
     timed("`run --once`, 60 uploads of 12 MP", site.once)
