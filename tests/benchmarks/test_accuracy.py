@@ -122,6 +122,7 @@ def test_a_rejected_frame_scores_zero(drawn, tmp_path):
     assert (summary["n_rejected"], 40 < summary["miou_in"] < 50) == (1, True)
 
 
+@pytest.mark.long
 def test_sites_are_derived_rightly_at_all_six_views(standin):
     dataset, size_wh = read_labels(standin), (1296, 972)
     train, axes = dataset.by_location(dataset.split("split_60_40").train), {}

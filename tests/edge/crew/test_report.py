@@ -27,6 +27,7 @@ def table(folder):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.long
 def test_the_range_of_an_estimate_holds_the_truth_about_as_often_as_it_says():
     held = score_loads(range(2000, 2012), 90).held
     assert len(held) > 80

@@ -29,7 +29,7 @@ def ground(metres=SURVEY, seen=SURVEY, **camera):
 @given(st.floats(4.5, 6), st.floats(14, 18), st.floats(8.5, 14), st.sampled_from([0, 9_300_000]))
 def test_equal_patches_measure_the_same_near_and_far(height, pitch, distance, northing):
     survey = ground([(x, y + northing) for x, y in SURVEY], height=height, pitch=pitch)
-    layout = lay_out(Geometry(((0, 0.35), (1, 0.35), (1, 1), (0, 1)), ground=survey), SIZE)
+    layout = lay_out(Geometry(((0, 0.3), (1, 0.3), (1, 1), (0, 1)), ground=survey), SIZE)
     for near in (distance, distance + 8):
         patch = shapely.Polygon(project([(-2, near), (2, near + 0.5), (2, near + 3.5), (-2, near + 3)], height, pitch))
         assert measure(Segmentation(rasterise(patch, SIZE)), layout, SIZE).in_system_m2 == pytest.approx(12, rel=0.03)

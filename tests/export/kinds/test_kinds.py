@@ -42,7 +42,9 @@ def job(drawn, tmp_path_factory):
         pytest.param("yolov8", "--weights yolov8n-seg.yaml --epochs 1 --size 64", False, marks=pytest.mark.long),
         ("persam", "--encoder TINY/sam --prompts 2", False),
         pytest.param("persam-f", "--encoder TINY/sam --epochs 50", False, marks=pytest.mark.long),
-        ("seggpt", "--encoder TINY/seggpt --match --matcher TINY/vit --patches 2", False),
+        pytest.param(
+            "seggpt", "--encoder TINY/seggpt --match --matcher TINY/vit --patches 2", False, marks=pytest.mark.long
+        ),
     ],
 )
 def test_from_labels_to_readings(drawn, tiny_models, site, kind, options, accurate):

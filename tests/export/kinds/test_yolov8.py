@@ -137,6 +137,7 @@ def test_frames_bring_faster_variants_and_a_measured_margin(exported):
     assert manifest.variants["int8"].agreement.iou > 0.95
 
 
+@pytest.mark.long
 def test_an_export_that_disagrees_is_refused(checkpoint, standin, monkeypatch):
     logits = yolov8._logits
     monkeypatch.setattr(yolov8, "_logits", lambda *arguments: logits(*arguments)[::-1])
@@ -145,6 +146,7 @@ def test_an_export_that_disagrees_is_refused(checkpoint, standin, monkeypatch):
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.long
 def test_a_plain_onnx_gives_what_ultralytics_gets_from_it(checkpoint, standin, tmp_path, dynamic):
     from ultralytics import YOLO
 
