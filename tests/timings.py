@@ -124,7 +124,7 @@ def archive(site, model, count=1000, size_wh=(1920, 1080)):
         os.link(originals[n % 250], folder / f"{1_600_000_000 + 900 * n}.jpg")
     for command, camera in (
         (["analyze", folder], {}),
-        (["import", folder], {}),
+        (["import", folder, "--time-format", "%s"], {}),
         (["remeasure"], {"barrier_reach": 0.05}),
     ):
         site.configure(camera, model=model)

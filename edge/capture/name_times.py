@@ -105,6 +105,8 @@ def read_name(path: str, zone: tzinfo) -> list[Span]:
     if agreeing:
         return agreeing
     if spans:
+        if not _dates(_EPOCH.sub("#", name)):  # 1801202712 is an epoch, and it is 18-01-2027 with two more digits.
+            spans = [*epochs, *spans]
         return _settled_by_folders(spans, folder_days(path, zone))
     if epochs:
         # A serial number is the same in every name, so it needs a counter beside it.

@@ -252,3 +252,8 @@ def test_doubt_reaches_the_log_health_and_check(site, broker):
 def test_check_doubts_only_what_the_daemon_doubts(site):
     site.upload("20261221_102030.jpg", with_exif("2000:01:01 00:05:00"))
     assert "time_format" not in site.run("check", ok=None).stdout
+
+
+def test_an_epoch_that_also_reads_as_a_date_is_settled_by_its_arrival():
+    assert dated("1801202712.jpg", arrival="2027-01-29T06:06:00") == ("2027-01-29T06:05:12", True)
+    assert dated("1801202712.jpg", arrival="2027-02-10T00:00:00") == ("2027-01-29T06:05:12", False)
