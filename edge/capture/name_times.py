@@ -104,13 +104,16 @@ def read_name(path: str, zone: tzinfo) -> list[Span]:
     agreeing = [epoch for epoch in epochs if any(span.distance(epoch.start) <= WIDEST_ZONE_GAP for span in spans)]
     if agreeing:
         return agreeing
+    rest = _EPOCH.sub("#", name)
+    # A serial number is the same in every name, so it needs a counter beside it.
+    if epochs and _COUNTER.search(rest):
+        epochs.append(ANY_TIME)
     if spans:
-        if not _dates(_EPOCH.sub("#", name)):  # 1801202712 is an epoch, and it is 18-01-2027 with two more digits.
+        if epochs and not _dates(rest):  # 1801202712 is an epoch, and it is 18-01-2027 with two more digits.
             spans = [*epochs, *spans]
         return _settled_by_folders(spans, folder_days(path, zone))
     if epochs:
-        # A serial number is the same in every name, so it needs a counter beside it.
-        return [*epochs, ANY_TIME] if _COUNTER.search(_EPOCH.sub("#", name)) else epochs
+        return epochs
     found = _folder_date(folders)
     times = _times_below(folders[found.end :], name) if found else []
     return _spans(found, times, zone) if found and times else []

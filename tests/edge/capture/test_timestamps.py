@@ -257,3 +257,7 @@ def test_check_doubts_only_what_the_daemon_doubts(site):
 def test_an_epoch_that_also_reads_as_a_date_is_settled_by_its_arrival():
     assert dated("1801202712.jpg", arrival="2027-01-29T06:06:00") == ("2027-01-29T06:05:12", True)
     assert dated("1801202712.jpg", arrival="2027-02-10T00:00:00") == ("2027-01-29T06:05:12", False)
+
+
+def test_a_serial_number_that_also_reads_as_a_date_gives_no_sure_time():
+    assert dated("1601200600_0007.jpg")[1] is False
