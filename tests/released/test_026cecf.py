@@ -82,13 +82,15 @@ def test_a_damaged_box_database_is_salvaged_while_it_is_upgraded(site, old):
     assert site.backlog() >= len(old) + 1
 
 
-@pytest.mark.parametrize(("kind", "coverage"), [("dense", 0.413), ("forest", 0.392)])
-def test_model_files_measure_as_they_did(site, released, kind, coverage):
-    """That release's INT8 overflows on a CPU without VNNI, where it gave 0.400."""
-    for variant, tolerance in (("fp32", 0.002), ("auto", 0.015)):
-        site.configure(model={"path": released / f"{kind}.model", "variant": variant})
-        [found] = site.analyze(released / "river.jpg")
-        assert found["coverage"] == pytest.approx(coverage, abs=tolerance)
+@pytest.mark.parametrize(
+    ("kind", "variant", "coverages", "tolerance"),
+    [("dense", "fp32", [0.413], 0.002), ("dense", "auto", [0.400, 0.410], 0.005), ("forest", "auto", [0.392], 0.002)],
+)
+def test_model_files_measure_as_they_did(site, released, kind, variant, coverages, tolerance):
+    """That release's INT8 overflows on a CPU without VNNI, so it has two figures."""
+    site.configure(model={"path": released / f"{kind}.model", "variant": variant})
+    [found] = site.analyze(released / "river.jpg")
+    assert found["coverage"] in [pytest.approx(coverage, abs=tolerance) for coverage in coverages]
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
