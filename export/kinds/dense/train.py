@@ -15,7 +15,8 @@ from edge.arrays import Array, Mask, Rect, Rgb, iou
 from edge.errors import UserError
 from edge.segment.kinds.dense import CELL, STRIDE_SETTING, network_input
 from edge.segment.manifest import Manifest
-from export.graphs.convert import to_graph, to_half
+from export.graphs.convert import GraphError, to_graph, to_half
+from export.graphs.plain_layers import to_plain_graph
 from export.graphs.quantise import give_bytes, quantise
 from export.kinds.dense.examples import KNOWN, PARTS, Example, make_example
 from export.kinds.dense.fit import fit
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 MOST_FRAMES = 2000
 """They take about 4 GB, and the longest schedule draws only 14 crops from each."""
 _MARGIN = 32
+_RGBA = 4
 _EXPORT_FRAMES = 24
 _TRIAL_STEPS = 150
 _TRIAL_FRAMES = 10
@@ -123,9 +125,12 @@ def _is_plain_to_see(job: Job, encoder: str, examples: Sequence[Example]) -> boo
 
 
 def _draft(manifest: Manifest, module: Deployed) -> Draft:
-    blank = torch.zeros(1, 4 * module.stride, 4 * module.stride, 4, dtype=torch.uint8)
-    axes = {"images": {1: "height", 2: "width"}, "cells": {1: "rows", 2: "columns"}}
-    graph = to_graph(module, {"images": blank}, ["cells"], axes, stride=module.stride)
+    try:
+        graph = to_plain_graph(module.network, _RGBA, "cells")
+    except GraphError:  # An encoder of the user's own choice may have any layers.
+        blank = torch.zeros(1, 4 * module.stride, 4 * module.stride, _RGBA, dtype=torch.uint8)
+        axes = {"images": {1: "height", 2: "width"}, "cells": {1: "rows", 2: "columns"}}
+        graph = to_graph(module, {"images": blank}, ["cells"], axes, stride=module.stride)
     return Draft(manifest, {"fp32/model.onnx": graph.SerializeToString()})
 
 
