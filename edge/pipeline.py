@@ -16,6 +16,7 @@ from edge.checks.blindness import blindness
 from edge.checks.checker import Answer, Unmeasurable, check_picture
 from edge.checks.familiarity import Teaching, Trust
 from edge.checks.memory import CheckerMemory
+from edge.checks.second_look import disagreement
 from edge.checks.thumbnail import Thumbnail
 from edge.config.schema import CameraConfig, Config
 from edge.errors import UserError
@@ -178,7 +179,8 @@ class Pipeline:
             thumbnail, measurement.found.trash & measurement.layout.region, measurement.found.barrier
         )
         is_blind = partial(blindness, model, image, measurement, appearance)
-        return Answer(self._teachings[model.name], appearance, measurement.coverage, is_blind)
+        second_look = partial(disagreement, model, image, measurement)
+        return Answer(self._teachings[model.name], appearance, measurement.coverage, second_look, is_blind)
 
 
 def _measure(image: Rgb, frame: Frame, model: Model, layout: Layout, *, water: bool = False) -> Measurement:

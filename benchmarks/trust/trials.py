@@ -145,6 +145,6 @@ def recognition_milliseconds(recording: Recording, model: Path) -> list[float]:
         thumbnail = Thumbnail.of(image, frame.size_wh)
         started = time.thread_time()
         appearance = Appearance.of(thumbnail, measured.found.trash & measured.layout.region, measured.found.barrier)
-        familiarity.judge(appearance, measured.coverage, recording.geometry, teaching, None)
+        familiarity.judge(appearance, measured.coverage, recording.geometry, teaching, None, lambda _: 0)
         times.append(1000 * (time.thread_time() - started))
     return times

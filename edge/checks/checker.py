@@ -7,7 +7,7 @@ from functools import lru_cache
 from edge.arrays import Mask, SizeWH
 from edge.checks import lens, light
 from edge.checks.appearance import Appearance
-from edge.checks.familiarity import Familiarity, Teaching, Trust
+from edge.checks.familiarity import Familiarity, SecondLook, Teaching, Trust
 from edge.checks.repeat import is_repeat
 from edge.checks.thumbnail import Thumbnail
 from edge.checks.view import View, ViewMatch, scenery_mask
@@ -40,6 +40,7 @@ class Answer:
     model: Teaching
     appearance: Appearance
     coverage: float
+    second_look: SecondLook
     blindness: Callable[[], str | None] = lambda: None
     """Why the model cannot see here. It is slow, so it is asked only until the model has measured a frame."""
 
@@ -87,7 +88,12 @@ class FrameChecker:
             trust = Trust(answer.appearance.trash < 1, 1.0, blindness)
         else:
             trust = familiarity.judge(
-                answer.appearance, answer.coverage, picture.geometry, answer.model, next(anchors, None)
+                answer.appearance,
+                answer.coverage,
+                picture.geometry,
+                answer.model,
+                next(anchors, None),
+                answer.second_look,
             )
         if self.view.references or not trust.problem:  # Only a good frame anchors the view.
             self.view.learn(match)

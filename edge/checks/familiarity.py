@@ -1,5 +1,6 @@
 """Whether a model's answer can be believed, by its training frames and by the frames that the camera has measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -8,12 +9,25 @@ import numpy as np
 from edge.arrays import Array, Mask, area
 from edge.checks.appearance import Appearance
 from edge.checks.known_view import KnownView
+from edge.checks.visibility import Visibility
+from edge.checks.water import Unrecognised
 from edge.measure.geometry import Geometry
 
 ALLOWED, ALLOWED_OF_COVERAGE = 0.05, 0.12
 """The share of the catchment that may be unrecognised: the first, plus the second of the coverage."""
 _WARY = 0.45
-"""Of those, in poor light and on water as rough as its trash: there a model misses more than shows."""
+"""Of those, in unusual light and on water as rough as its trash: there a model misses more than shows."""
+_MAY_DIFFER, _MAY_DIFFER_OF_COVERAGE = 0.02, 0.12
+"""The same for a second look. Right answers in drawn light mostly kept an IoU of 0.9, and wrong ones under 0.8."""
+_LEAST_PROOF = 0.01
+"""Coverage. Where a miss would not show, two looks that both find nothing prove nothing."""
+_MOST_STRANGE = 0.25
+"""Of rough water in unusual light. Real evening light made up to a fifth of the foam strange."""
+_RECOLOURED = 0.5
+"""Of rough water. With so much of it in a new colour, it is the light that has changed."""
+
+type SecondLook = Callable[[Visibility], float]
+"""The share of the catchment on which the model changes its answer once that light is corrected."""
 
 KEPT, _KEPT_AT_ONCE, _KEEP_EVERY = 8, 3, 24
 """A camera's history holds its first measured frames, and then one in so many."""
@@ -56,25 +70,49 @@ class Familiarity:
     _known: tuple[object, KnownView] | None = field(default=None, repr=False)
 
     def judge(
-        self, frame: Appearance, coverage: float, geometry: Geometry, model: Teaching, anchor: Appearance | None
+        self,
+        frame: Appearance,
+        coverage: float,
+        geometry: Geometry,
+        model: Teaching,
+        anchor: Appearance | None,
+        second_look: SecondLook,
     ) -> Trust:
         """Learns from a frame that it trusts. The view's `anchor` stands in for a history that has not begun."""
         if self.frames and self.frames[0].size_wh != frame.size_wh:
             frame = Appearance(cv2.resize(frame.cells, self.frames[0].size_wh, interpolation=cv2.INTER_NEAREST))
         known = self._known_for(frame, geometry, model, anchor)
-        catchment = known.catchment
-        seen, usual, problem = known.light(frame)
-        if problem:
+        catchment, water = known.catchment, known.water
+        seen, unusual, problem = known.light(frame)
+        if unusual or problem:
             self.odd_frames = 0
+        if problem:
             return Trust(catchment, 1.0, problem)
-        if known.water is None:
-            self._learn(frame, model, keep=True)
-            return Trust(np.zeros_like(catchment), 0.0)
 
-        mat = np.zeros_like(catchment) if self.mat is None else self.mat
-        doubts = known.water.examine(frame, seen, mat, usual_light=usual)
-        usual = usual and not doubts.veiled
-        allowed = (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (1 if usual and known.water.shows_misses else _WARY)
+        trust = Trust(np.zeros_like(catchment), 0.0)
+        if water:
+            mat = np.zeros_like(catchment) if self.mat is None else self.mat
+            doubts = water.examine(frame, seen, mat, usual_light=not unusual)
+            if not unusual:
+                trust = self._judge_in_usual_light(frame, coverage, model, known, doubts, mat)
+                is_recoloured = doubts.odd_colour.sum() > _RECOLOURED * frame.water[catchment].sum()
+                if water.shows_misses or not is_recoloured or not trust.problem:
+                    return trust
+                unusual = trust.problem
+            trust = _trust_in_unusual_light(doubts, coverage, catchment, unusual, shows_misses=water.shows_misses)
+        if trust.problem:
+            return trust
+        if unusual and second_look(seen) > _MAY_DIFFER + _MAY_DIFFER_OF_COVERAGE * coverage:
+            return Trust(catchment, 1.0, unusual)
+        self._learn(frame, model, keep=not water)
+        return trust
+
+    def _judge_in_usual_light(
+        self, frame: Appearance, coverage: float, model: Teaching, known: KnownView, doubts: Unrecognised, mat: Mask
+    ) -> Trust:
+        catchment = known.catchment
+        usual = not doubts.veiled
+        allowed = _allowed(coverage, wary=doubts.veiled or not (known.water and known.water.shows_misses))
         trust = _trust(doubts.cells, catchment)
         if trust.share <= allowed:
             keep = usual and self._is_due() and (not self.frames or known.is_as_clear_as_first(frame))
@@ -88,7 +126,7 @@ class Familiarity:
         if self.odd_frames >= LASTING:
             self._learn(frame, model, keep=True)
             return but_for_colour
-        return replace(trust, problem=f"{trust.share:.0%} of the catchment {doubts.cause}")
+        return _blamed(trust, doubts)
 
     def _known_for(
         self, frame: Appearance, geometry: Geometry, model: Teaching, anchor: Appearance | None
@@ -112,6 +150,25 @@ class Familiarity:
         self.since_kept = 0 if keep else self.since_kept + 1
         if keep:
             self.frames = (*self.frames[:1], *self.frames[1:][2 - KEPT :], frame)
+
+
+def _trust_in_unusual_light(
+    doubts: Unrecognised, coverage: float, catchment: Mask, unusual: str, *, shows_misses: bool
+) -> Trust:
+    """Before the second look. Rough water is known only by its tones and colours, which such light has changed."""
+    if shows_misses:
+        trust = _trust(doubts.cells, catchment)
+        return trust if trust.share <= _allowed(coverage, wary=True) else _blamed(trust, doubts)
+    trust = _trust(doubts.cells - doubts.odd_colour, catchment)
+    return trust if coverage >= _LEAST_PROOF and trust.share <= _MOST_STRANGE else Trust(catchment, 1.0, unusual)
+
+
+def _allowed(coverage: float, *, wary: bool) -> float:
+    return (ALLOWED + ALLOWED_OF_COVERAGE * coverage) * (_WARY if wary else 1)
+
+
+def _blamed(trust: Trust, doubts: Unrecognised) -> Trust:
+    return replace(trust, problem=f"{trust.share:.0%} of the catchment {doubts.cause}")
 
 
 def _trust(unrecognised: Array, catchment: Mask) -> Trust:

@@ -18,10 +18,10 @@ from edge.measure.layout import lay_out
 
 _USUAL = Limits(least_contrast=0.55, least_clarity=0.45, darkest=0.5, most_cast=0.33, most_blurred=0.13)
 """Drawn haze, dull light and warm light stay within these."""
-_STRICT = _USUAL._replace(most_streaks=1.2)
-"""For water on which a miss would not show. Elsewhere, streaks of rain make the water rough."""
-_POOR = Limits(least_contrast=0.3, least_clarity=0.2, darkest=0.42, most_cast=0.42, most_blurred=0.15)
-"""Up to these, a frame is still measured if a missed mat would show. Past them, a mat's grain sinks into the noise."""
+_POOR = Limits(least_contrast=0.25, least_clarity=0.2, darkest=0.3, most_cast=0.9, most_blurred=0.15)
+"""Up to these, a frame is measured if a second look agrees. Past them, a mat's grain sinks into the noise."""
+_POOR_ON_ROUGH_WATER = _POOR._replace(most_blurred=_USUAL.most_blurred, most_streaks=1.2)
+"""Where a miss would not show. Elsewhere, streaks of rain make the water rough."""
 _TAUGHT = Limits(
     least_contrast=0.7, least_clarity=0.7, darkest=0.7, most_cast=0.15, most_blurred=0.13, most_streaks=1.2
 )
@@ -40,7 +40,8 @@ _KEPT_CONTRAST = 0.75
 
 class Light(NamedTuple):
     seen: Visibility
-    usual: bool
+    unusual: str | None = None
+    """What is unusual about it."""
     problem: str | None = None
     """Why it is too poor to measure in."""
 
@@ -79,19 +80,18 @@ class KnownView:
     def light(self, frame: Appearance) -> Light:
         shows_misses = self.water is None or self.water.shows_misses
         seen = self._own.compare(frame) if self._own else Visibility()
-        if self.water and self.water.tones and self.water.tones.has_hard_shadows(frame):
-            return Light(seen, False, _DIRECT_SUN)
+        is_hard = bool(self.water and self.water.tones and self.water.tones.has_hard_shadows(frame))
         if self._taught and (not self._own or not shows_misses or seen.problem(_USUAL)):
             taught = self._taught.compare(frame)
             if self._own or not self._taught_here:  # Blur is told cell by cell, which takes the very same view.
                 taught = replace(taught, blurred=seen.blurred)
             seen = seen if self._own else taught
             each = self._taught.against_each(taught)
-            if not shows_misses and all(one.contrast > _HARDEST for one in each):
-                return Light(seen, False, _DIRECT_SUN)
-            if not all(one.problem(_TAUGHT) for one in each):
-                return Light(seen, True)
-        return Light(seen, not seen.problem(_USUAL), seen.problem(_POOR if shows_misses else _STRICT))
+            is_hard = is_hard or (not shows_misses and all(one.contrast > _HARDEST for one in each))
+            if not is_hard and not all(one.problem(_TAUGHT) for one in each):
+                return Light(seen)
+        unusual = _DIRECT_SUN if is_hard else seen.problem(_USUAL)
+        return Light(seen, unusual, seen.problem(_POOR if shows_misses else _POOR_ON_ROUGH_WATER))
 
 
 @lru_cache(maxsize=64)

@@ -69,15 +69,15 @@ class Visibility:
             return f"the light is only {self.brightness:.0%} of the usual, as at dusk"
         if self.blurred > limits.most_blurred:
             return f"{self.blurred:.0%} of the scenery is blurred: drops or dirt on the glass, or lost focus"
-        if self.contrast < limits.least_contrast or self.clarity < limits.least_clarity:
+        cast = self.cast / limits.most_cast
+        veil = math.log(min(self.clarity, 1)) / math.log(limits.least_clarity)
+        is_past = math.hypot(cast, veil) > 1  # A low sun brings some of each.
+        if self.contrast < limits.least_contrast or (is_past and veil >= min(cast, 1)):
             left = min(self.contrast, self.clarity)
             return f"the scenery has only {left:.0%} of its usual contrast: fog, rain, flare or a misted lens"
         if self.broad_contrast < _DIMMED and self.contrast > limits.most_streaks * self.broad_contrast:
             return "the scenery is dim behind fine streaks or specks: heavy rain or snow"
-        veil = math.log(min(self.clarity, 1)) / math.log(limits.least_clarity)
-        if math.hypot(self.cast / limits.most_cast, veil) > 1:  # A low sun brings some of each.
-            return "the light has a strong colour or veil: low sun, a lamp or a wrong white balance"
-        return None
+        return "the light has a strong colour: low sun, a lamp or a wrong white balance" if is_past else None
 
     def corrected(self, colour: Array) -> Array:
         """(..., 3) colours as they would be in the usual light, without its veil."""

@@ -27,6 +27,8 @@ _SMOOTHEST_WATER = 0.3
 _WHITED_OUT = 245
 _LEAST_CONTRAST = 0.25
 """Scaled up any further, a camera's noise would be rough."""
+_MOST_NOISE = 0.7
+"""Grey levels. So much of the water's grain may be the camera's own, which dim light does not weaken."""
 _FAINT = 0.7
 """Of a mat's usual grain in that light. Composited mats kept 0.74 or more, and had under 0.7 in a bank of fog."""
 _FAINT_UNTRIED = 0.55
@@ -132,7 +134,7 @@ class KnownWater:
             own = frame.fine[(water >= 0.5) & ~shine]
             if len(own) and quantile(own, CALMEST) > MIRROR:  # The model has seen only calm water, and this is other.
                 return frame.fine > MIRROR
-        fine = in_patches(frame.fine) / contrast
+        fine = _in_usual_light(frame, water >= 0.5, contrast)
         rough = self._usual.beyond(fine * ~shine, water, frame.steps)
         if grain.mirror and mat.any():  # A blurred mat has only its coarse grain left.
             coarse = in_patches(frame.coarse) / contrast
@@ -151,6 +153,12 @@ class KnownWater:
         suspect = (self._taught and self._trash_is_rough) | (~mat & (not usual_light))
         smooth = suspect & (grain < _SMOOTHEST_TRASH * self._grain.rough_fine)
         return cv2.morphologyEx(frame.trash * smooth, cv2.MORPH_OPEN, AROUND)
+
+
+def _in_usual_light(frame: Appearance, water: Mask, contrast: float) -> Array:
+    """The fine grain, scaled up by the contrast that is lost. The camera's noise is not scaled with it."""
+    noise = min(quantile(frame.fine[water], CALMEST), _MOST_NOISE) if water.any() else 0
+    return np.asarray(np.sqrt(np.maximum(in_patches(frame.fine) ** 2 - (1 - contrast**2) * noise**2, 0)) / contrast)
 
 
 def _mat_grain(frame: Appearance, catchment: Mask) -> float:

@@ -1,7 +1,10 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
 
+from benchmarks import light
 from benchmarks.trust import weather
 from benchmarks.trust.camera import Camera
 from benchmarks.trust.material import BOAT_FRAMES, UNDER_THE_BRIDGE, jakarta_days
@@ -10,10 +13,13 @@ from edge.arrays import size_of
 from edge.capture.decode import Frame, encode_jpeg
 from edge.checks.appearance import Appearance
 from edge.checks.familiarity import LASTING, Familiarity, Teaching
+from edge.checks.second_look import disagreement
 from edge.checks.thumbnail import Thumbnail
+from edge.checks.visibility import Visibility
 from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.measure.overlay import OverlayMasks
+from edge.pipeline import measure_frame
 from edge.simulate.river import SIZE_WH, WATER, draw_river
 from export.labels.reader import read_labels
 from tests.support.faults import veiled
@@ -31,6 +37,11 @@ def with_unknown_mat(image, share, seed=0):
     litter = cv2.resize(pieces.clip(0, 255).astype(np.uint8), SIZE_WH, interpolation=cv2.INTER_NEAREST)
     left = CATCHMENT.sum(0).cumsum() <= share * CATCHMENT.sum()
     return np.where((CATCHMENT & left)[..., None], litter, image)
+
+
+def agrees(_):
+    """A second look that gives the same answer."""
+    return 0
 
 
 def muddy(image):
@@ -58,6 +69,24 @@ def test_drawn_weather_gives_the_clear_frames_figure_or_none(full, kind):
     assert reading.coverage is None or reading.coverage == pytest.approx(right, rel=0.15)
 
 
+def test_an_empty_barrier_is_measured_in_the_evening_and_an_unknown_mat_is_not(full):
+    def at_evening(image):
+        return full.try_out(encode_jpeg(light.evening(image, np.random.default_rng(0)), 92)).reading
+
+    assert at_evening(draw_river(0, 5)).coverage == pytest.approx(0, abs=0.01)
+    assert "too rough for water" in at_evening(with_unknown_mat(draw_river(0, 5), 0.3)).detail
+
+
+def test_a_second_look_differs_where_the_light_hid_trash_from_the_model(full):
+    def differs(gain):
+        frame = Frame.parse(encode_jpeg((draw_river(0.5, 5) * gain).astype(np.uint8)))
+        image, measured = measure_frame(frame, full.model, partial(lay_out, SITE))
+        return disagreement(full.model, image, measured, Visibility(gain, light=(gain,) * 3))
+
+    assert differs(1) < 0.01
+    assert differs(0.35) == pytest.approx(0.5, abs=0.1)
+
+
 def test_an_unknown_mat_is_unfamiliar_and_the_overlay_shows_where(full):
     outcome = full.try_out(encode_jpeg(with_unknown_mat(draw_river(0, 5), 0.4), 92))
     assert outcome.reading.status == "unfamiliar"
@@ -78,7 +107,7 @@ def test_a_barrier_that_was_really_emptied_reads_empty_at_once(full):
 def problems(images):
     """What one camera makes of frames in which a model finds no trash."""
     familiarity, model = Familiarity(), Teaching("finds nothing")
-    return [familiarity.judge(described(image), 0, SITE, model, None).problem for image in images]
+    return [familiarity.judge(described(image), 0, SITE, model, None, agrees).problem for image in images]
 
 
 def test_fog_that_thickens_over_days_never_becomes_usual():
@@ -102,8 +131,8 @@ def test_fog_over_the_water_alone_hides_no_part_of_a_mat():
 
     clear, fogged = frame(1, 0.6), frame(np.where(along < 0.3, 0.33, 0.08), 0.3)
     model = Teaching("taught on a clear day", (clear,))
-    assert Familiarity().judge(clear, 0.6, SITE, model, None).problem is None
-    assert "too rough for water" in Familiarity().judge(fogged, 0.3, SITE, model, None).problem
+    assert Familiarity().judge(clear, 0.6, SITE, model, None, agrees).problem is None
+    assert "too rough for water" in Familiarity().judge(fogged, 0.3, SITE, model, None, agrees).problem
 
 
 def test_an_unknown_mat_that_grows_over_days_is_never_learned():
@@ -143,13 +172,17 @@ def test_with_no_statistics_and_no_history_the_first_frame_is_measured():
     assert show(river_camera(frames=0), with_unknown_mat(draw_river(0.2, 1), 0.3)).status == "ok"
 
 
-def test_light_that_the_model_was_taught_is_measured(tmp_path, river_model):
-    def dusk(seed):
-        return (draw_river(0.5, seed) * 0.36).astype(np.uint8)
+def test_light_that_the_model_was_taught_needs_no_second_look():
+    def problem(*training):
+        model = Teaching("taught", tuple(map(described, training)))
+        return Familiarity().judge(described(dusk(3)), 0, SITE, model, None, lambda _: 1).problem
 
-    also_at_dusk = taught(tmp_path / "dusk.model", [draw_river(0.5, 50), draw_river(0.2, 51), dusk(52)])
-    assert show(river_camera(model=river_model), dusk(3)).detail.startswith("the light is only")
-    assert "light" not in (show(river_camera(model=also_at_dusk), dusk(3)).detail or "")
+    def dusk(seed):
+        return (draw_river(0, seed) * 0.36).astype(np.uint8)
+
+    by_day = draw_river(0, 50), draw_river(0, 51)
+    assert problem(*by_day).startswith("the light is only")
+    assert problem(*by_day, dusk(52)) is None
 
 
 def test_fog_after_a_restart_clears_no_alarm_and_its_picture_is_offered_first(site):
@@ -177,7 +210,7 @@ def test_the_real_boat_is_unfamiliar_to_a_model_that_finds_no_trash_on_it(real_d
     refused = [
         path.stem
         for path in jakarta_days(real_data)["cam1 05-08"]
-        if familiarity.judge(described(small(path)), 0, UNDER_THE_BRIDGE, model, None).problem
+        if familiarity.judge(described(small(path)), 0, UNDER_THE_BRIDGE, model, None, agrees).problem
     ]
     assert [name.endswith(BOAT_FRAMES) for name in refused] == [True, True]
 
@@ -188,8 +221,8 @@ def test_the_lakes_mats_are_unfamiliar_to_a_model_from_a_quiet_week(real_data, l
     model = Teaching("quiet", tuple(described(small(path)) for path in days["cam7 05-02"][::6]))
     clear = small(days["cam2 05-08"][2])
     mat = paste_mat(clear, lay_out(UNDER_THE_BRIDGE, (480, 270)).catchment, share, lake_tiles, np.random.default_rng(0))
-    assert Familiarity().judge(described(clear), 0, UNDER_THE_BRIDGE, model, None).problem is None
-    trust = Familiarity().judge(described(mat), 0.02, UNDER_THE_BRIDGE, model, None)
+    assert Familiarity().judge(described(clear), 0, UNDER_THE_BRIDGE, model, None, agrees).problem is None
+    trust = Familiarity().judge(described(mat), 0.02, UNDER_THE_BRIDGE, model, None, agrees)
     assert trust.problem
     assert share / 2 < trust.share < share + 0.05
 
@@ -199,21 +232,24 @@ def lake_tiles(real_data):
     return mat_tiles(real_data / "data/lake/train", 3)
 
 
-def test_the_foam_tank_in_other_light_or_half_found_is_unfamiliar(real_data):
+def test_the_foam_tank_in_other_light_is_measured_only_on_proof(real_data):
     """The data has no recording in direct sun, so that is drawn. The evening is real."""
     dataset = read_labels(real_data / "data/foam", "water")
 
     def labelled(sample, change=lambda image: image):
         return described(change(sample.pixels()), dataset.mask(sample, (424, 240), "in").to_mask())
 
-    def problem(frame):
-        return Familiarity().judge(frame, 0.3, Geometry(), model, None).problem
+    def problem(frame, differs=0.0, coverage=0.3):
+        return Familiarity().judge(frame, coverage, Geometry(), model, None, lambda _: differs).problem
 
     recordings = dataset.by_location()
     model = Teaching("foam", tuple(map(labelled, recordings["foam3"][:50:10] + recordings["rain"][:25:5])))
     last = recordings["foam3"][-1]
-    assert problem(labelled(last)) is None
-    assert problem(labelled(last, lambda image: weather.hard_shadows(image, None, np.random.default_rng(0))))
-    assert problem(labelled(recordings["evening"][-1]))
+    assert problem(labelled(last), differs=1) is None, "usual light needs no second look"
+    in_sun = labelled(last, lambda image: weather.hard_shadows(image, None, np.random.default_rng(0)))
+    for frame in (in_sun, labelled(recordings["evening"][-1])):
+        assert problem(frame) is None
+        assert problem(frame, differs=0.1)
+        assert problem(frame, coverage=0), "finding nothing twice is no proof"
     half = dataset.mask(last, (424, 240), "in").to_mask() & (np.arange(424) < 212)
     assert "looks just like the trash" in problem(described(last.pixels(), half))
