@@ -92,3 +92,21 @@ class ModelCache:
         for warning in model.warnings:
             log.warning("%s: %s", choice.path.name, warning)
         return model
+
+
+def load_daemon_models(config: Config) -> ModelCache:
+    """A damaged file stops nothing: pictures are kept, each reading says why, and a good copy is taken up.
+
+    Raises UserError for a wrong path or a missing GPU, which the config must fix before any upload is used up.
+    """
+    models = ModelCache(config, cache=config.data_dir / "cache")
+    for camera in config.cameras:
+        choice = config.model_for(camera)
+        try:
+            if not config.lacking(camera):
+                models.model(camera)
+        except UserError as error:
+            if not (choice.path and choice.path.is_file()) or choice.device not in ("auto", "cpu"):
+                raise
+            log.error("%s: %s", camera.name, error)
+    return models

@@ -19,17 +19,15 @@ from edge.cli.process import leave, starting_up, stop_on_signals
 def run(config_path: Path, once: bool, send_for: float, wait_for_link: float) -> None:
     """Capture, measure, store and publish, on each camera's schedule."""
     with starting_up():
-        from edge.capture.live import start_children
-        from edge.config.capture_times import due_now
         from edge.config.reloading import WatchedConfig
+        from edge.daemon.head_start import HeadStart
 
         watched, stop = WatchedConfig(config_path), threading.Event()
         config = watched.current()
-        # The first captures get ready on another core, while this one imports the rest and loads the models.
-        children = start_children(due_now(config))
+        head_start = HeadStart(config)
         from edge.daemon.daemon import Daemon
 
-        daemon = Daemon(watched, stop, children)
+        daemon = Daemon(watched, stop, head_start)
     stop_on_signals(stop)  # Until now nothing was under way, and a signal could simply end the process.
     if not once:
         if (dashboard := config.dashboard).listen:

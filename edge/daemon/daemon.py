@@ -4,7 +4,6 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
@@ -12,16 +11,16 @@ from typing import TYPE_CHECKING
 
 import edge
 from edge.capture.dropfolder import DropFolder, Upload
-from edge.capture.live import Child, LiveCamera
+from edge.capture.live import LiveCamera
 from edge.capture.shot import Shot
 from edge.checks.memory import CheckerMemory
 from edge.config.capture_times import due_now
 from edge.config.reloading import WatchedConfig
-from edge.config.schema import CameraConfig, Config
+from edge.config.schema import CameraConfig
+from edge.daemon.head_start import HeadStart
 from edge.daemon.recorder import Recorder
 from edge.daemon.reviewer import Reviewer
-from edge.errors import UserError
-from edge.model_cache import ModelCache
+from edge.model_cache import load_daemon_models
 from edge.pipeline import Pipeline
 from edge.publish.connection import Broker
 from edge.publish.payloads import Health
@@ -50,26 +49,21 @@ class _Stopping(Exception):
 class Daemon:
     """Everything that runs on the box, for good or for one wake-up."""
 
-    def __init__(
-        self, watched: WatchedConfig, stop: threading.Event, children: Mapping[str, Child] | None = None
-    ) -> None:
-        """Raises UserError for whatever would keep it from measuring. It waits for no camera or broker.
-
-        `children` are capture processes that are already waiting, by camera.
-        """
+    def __init__(self, watched: WatchedConfig, stop: threading.Event, head_start: HeadStart | None = None) -> None:
+        """Raises UserError for whatever would keep it from measuring. It waits for no camera or broker."""
         self._watched = watched
         self._stop = stop
         self._config = config = watched.current()
         broker = Broker(config.mqtt) if config.mqtt else None
         self._store = store = Store(config.data_dir, config.site, config.storage)
-        models = ModelCache(config, cache=config.data_dir / "cache")
+        models = head_start.models.result() if head_start else load_daemon_models(config)
+        children = head_start.children if head_start else {}
         self._pipeline = Pipeline(config, (), CheckerMemory(config.data_dir, keep=True), models)
-        _load_models(config, models)
         self._reviewer = reviewer = Reviewer(watched, store, self._wake_publisher)
         self._publisher = Publisher(watched, broker, store, self.health, reviewer.date_readings) if broker else None
         self._recorder = Recorder(self._pipeline, store, reviewer.with_reading, self._wake_publisher)
         self._live = {
-            camera.name: LiveCamera(camera, store.clock.now, (children or {}).get(camera.name))
+            camera.name: LiveCamera(camera, store.clock.now, children.get(camera.name))
             for camera in config.cameras
             if not camera.drop_folder
         }
@@ -222,19 +216,3 @@ def _messengers(watched: WatchedConfig, store: Store) -> list[Messenger]:
     from edge.daemon.messages import box_messengers
 
     return box_messengers(watched, store)
-
-
-def _load_models(config: Config, models: ModelCache) -> None:
-    """A damaged file stops nothing: pictures are kept, each reading says why, and a good copy is taken up.
-
-    Raises UserError for a wrong path or a missing GPU, which the config must fix before any upload is used up.
-    """
-    for camera in config.cameras:
-        choice = config.model_for(camera)
-        try:
-            if not config.lacking(camera):
-                models.model(camera)
-        except UserError as error:
-            if not (choice.path and choice.path.is_file()) or choice.device not in ("auto", "cpu"):
-                raise
-            log.error("%s: %s", camera.name, error)

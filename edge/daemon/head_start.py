@@ -1,0 +1,17 @@
+"""The slow parts of a start. They get under way on another core, while this one imports the rest of the daemon."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from edge.capture.live import start_children
+from edge.config.capture_times import due_now
+from edge.config.schema import Config
+
+
+class HeadStart:
+    """Capture processes that wait to be asked, by camera, and the cameras' models as they load."""
+
+    def __init__(self, config: Config) -> None:
+        self.children = start_children(due_now(config))
+        from edge.model_cache import load_daemon_models  # Slow to import, so the captures start first.
+
+        self.models = ThreadPoolExecutor(1, "loading").submit(load_daemon_models, config)
