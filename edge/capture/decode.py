@@ -17,7 +17,6 @@ from edge.capture.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MAX_SCANS, MI
 from edge.capture.ppm import from_ppm
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"})
-_ROOM_TO_RESIZE = 1.25
 _TOO_MANY_PIXELS = f"the picture is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
 
 # EXIF orientation: whether to transpose, then OpenCV's code for the flip that follows.
@@ -84,9 +83,8 @@ class Frame:
         """The upright picture at its own size or, bilinearly as Ultralytics does it, at `size_wh`."""
         size_wh = size_wh or self.size_wh
         spare = min(self.size_wh[0] / size_wh[0], self.size_wh[1] / size_wh[1])
-        # A JPEG decodes faster at a half, a quarter or an eighth, and every byte is still checked. But
-        # resizing that result by a few percent would blur it a second time.
-        shrink = next((n for n in (8, 4, 2) if spare == n or spare >= _ROOM_TO_RESIZE * n), 1)
+        # A JPEG decodes faster at a half, a quarter or an eighth, and every byte is still checked.
+        shrink = next((n for n in (8, 4, 2) if spare >= n), 1)
         turned, flip = _UPRIGHT.get(self.orientation, (False, None))
         stored_wh = self.size_wh[::-1] if turned else self.size_wh
         try:
