@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,24 +50,17 @@ def set_marks(db: Connection, row: int, marks: bytes | None) -> None:
 def of_latest(db: Connection, site: str, camera: str, *, good: bool = False) -> Marked | None:
     """The picture of the newest reading, or of the newest good one, if it is still kept."""
     row = select(cameras.c.latest_good if good else cameras.c.latest)
-    return _find(db, row.where(cameras.c.site == site, cameras.c.name == camera))
+    return _find(db, _picture_of(row.where(cameras.c.site == site, cameras.c.name == camera)))
 
 
 def of_reading(db: Connection, reading_id: str | None) -> Marked | None:
-    return _find(db, select(readings.c.n).where(readings.c.id == reading_id).correlate(None))
+    return _find(db, _picture_of(select(readings.c.n).where(readings.c.id == reading_id).correlate(None)))
 
 
 def nearest(db: Connection, site: str, camera: str, at: float, within: float) -> Marked | None:
     """That of the good reading nearest to this time."""
-    time = readings.c.captured_at
-    good = (
-        select(readings.c.n)
-        .join(pictures)
-        .where(readings.c.site == site, readings.c.camera == camera, readings.c.coverage.is_not(None))
-    )
-    good = good.where(time.between(format_time(at - within), format_time(at + within)))
-    distance = func.abs(func.julianday(time) - func.julianday(format_time(at)))
-    return _find(db, good.order_by(distance).limit(1).correlate(None))
+    first, middle, last = map(format_time, (at - within, at, at + within))
+    return _find(db, _nearest_query(), site=site, camera=camera, first=first, middle=middle, last=last)
 
 
 def pin(db: Connection, picture: Marked) -> None:
@@ -76,10 +70,25 @@ def pin(db: Connection, picture: Marked) -> None:
     db.execute(pictures.update().where(pictures.c.reading == picture.row).values(kept_at=kept_at))
 
 
-def _find(db: Connection, row: Select[Any]) -> Marked | None:
+@cache
+def _nearest_query() -> Select[Any]:
+    """A report asks for each day of each camera, and building the query takes longer than running it."""
+    time = readings.c.captured_at
+    good = select(readings.c.n).join(pictures).where(readings.c.coverage.is_not(None))
+    good = good.where(readings.c.site == bindparam("site"), readings.c.camera == bindparam("camera"))
+    good = good.where(time.between(bindparam("first"), bindparam("last")))
+    distance = func.abs(func.julianday(time) - func.julianday(bindparam("middle")))
+    return _picture_of(good.order_by(distance).limit(1).correlate(None))
+
+
+def _picture_of(row: Select[Any]) -> Select[Any]:
     query = select(pictures.c.path, pictures.c.marks, pictures.c.reading)
     query = query.add_columns(readings.c.id, readings.c.captured_at, readings.c.remeasured_at).join(readings)
-    found = db.execute(query.where(pictures.c.reading == row.scalar_subquery())).first()
+    return query.where(pictures.c.reading == row.scalar_subquery())
+
+
+def _find(db: Connection, query: Select[Any], **values: str) -> Marked | None:
+    found = db.execute(query, values).first()
     return Marked(*found) if found else None
 
 

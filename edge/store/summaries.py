@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import JSON, ColumnElement, Connection, Integer, MetaData, Table, case, column, func, select, values
+from sqlalchemy import JSON, ColumnElement, Connection, MetaData, Table, case, cast, column, func, literal, select
 
 from edge.reading import FIELDS, format_time
 
@@ -78,8 +78,8 @@ def summarise(records: Records, edges: Sequence[float]) -> dict[int, Summary]:
     """The readings between each pair of edges that has any, by the index of its first edge."""
     readings = records.readings
     at, coverage = readings.c.captured_at, readings.c.coverage
-    bounds, within = _spans(records, edges)
     with records.connect() as db:
+        bounds, within = _spans(db, records, edges)
         # A subquery for each span walks the index once. Grouping would also sort every reading.
         together = func.json_array if db.dialect.name == "sqlite" else func.json_build_array
         figures = together(
@@ -93,22 +93,16 @@ def summarise(records: Records, edges: Sequence[float]) -> dict[int, Summary]:
 def causes(records: Records, edges: Sequence[float]) -> dict[int, Cause]:
     """For the same spans as `summarise`."""
     readings = records.readings
-    bounds, within = _spans(records, edges)
-
-    def first(field: str, *conditions: ColumnElement[bool]) -> Any:
-        return (
-            select(readings.c[field])
-            .where(*within, *conditions)
-            .order_by(readings.c.captured_at)
-            .limit(1)
-            .scalar_subquery()
-        )
-
     is_good = readings.c.coverage.is_not(None)
-    status = case(
-        (~select(readings.c.coverage).where(*within, is_good).exists(), first("status", readings.c.status != "dark"))
-    )
     with records.connect() as db:
+        bounds, within = _spans(db, records, edges)
+
+        def first(field: str, condition: ColumnElement[bool]) -> Any:
+            matching = select(readings.c[field]).where(*within, condition)
+            return matching.order_by(readings.c.captured_at).limit(1).scalar_subquery()
+
+        has_good = select(readings.c.coverage).where(*within, is_good).exists()
+        status = case((~has_good, first("status", readings.c.status != "dark")))
         rows = db.execute(select(bounds.c.n, status, first("model", is_good), first("geometry", is_good)))
         return {n: Cause(*rest) for n, *rest in rows}
 
@@ -164,11 +158,19 @@ def every_reading(records: Records, start: float = -400 * 86400, end: float = LA
         after = until
 
 
-def _spans(records: Records, edges: Sequence[float]) -> tuple[Any, tuple[ColumnElement[bool], ...]]:
-    """A table of the spans, and what puts a reading within one."""
+def _spans(db: Connection, records: Records, edges: Sequence[float]) -> tuple[Any, tuple[ColumnElement[bool], ...]]:
+    """A table of the spans, and what puts a reading within one. They travel as one value, so the query is cached."""
     at = records.readings.c.captured_at
-    spans = values(column("n", Integer), column("opens", at.type), column("closes", at.type), name="spans")
-    bounds = spans.data([(n, *pair) for n, pair in enumerate(pairwise(map(format_time, edges)))]).cte("spans")
+    pairs, pair = literal(list(pairwise(map(format_time, edges))), JSON), column("value", JSON)
+    if db.dialect.name == "sqlite":
+        each = func.json_each(pairs).table_valued(pair, "key")
+        number: ColumnElement[int] = each.c.key
+    else:
+        each = func.json_array_elements(pairs).table_valued(pair, with_ordinality="place").render_derived()
+        number = each.c.place - 1
+    opens, closes = (cast(each.c.value[end].as_string(), at.type) for end in (0, 1))
+    spans = select(number.label("n"), opens.label("opens"), closes.label("closes"))
+    bounds = spans.cte("spans").prefix_with("MATERIALIZED")
     return bounds, (
         records.rows_of(records.readings),
         at >= bounds.c.opens,
