@@ -3,7 +3,7 @@
 import io
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,12 +64,16 @@ def score_model(dataset: Dataset, split: str | None, path: Path, protocol: str) 
     if len(tests) < len(sides.test):
         log.info("leaving out %d frames that the model learned from", len(sides.test) - len(tests))
     sites = site_geometries(dataset, sides.train if split else learned or dataset.split(dataset.usual_split).train)
-    predict: Callable[[str, bytes], Mask | None]
+    by_location = dataset.by_location(tests)
+    tests = [sample for own in by_location.values() for sample in own]
+    masks: Iterable[Mask | None]
     if protocol == "paper":
-        predict = Paper(load_model(path, variant="fp32"), sites, riptseg_layout=dataset.riptseg_layout)
+        paper = Paper(load_model(path, variant="fp32"), sites, riptseg_layout=dataset.riptseg_layout)
+        masks = (_predict(paper, dataset, sample) for sample in tests)
     else:
-        predict = (Stills if protocol == "stills" else Deployed)(path, sites)
-    summaries = score_masks(dataset, tests, lambda sample: _predict(predict, dataset, sample))
+        deployed = (Stills if protocol == "stills" else Deployed)(path, sites, many=True)
+        masks = (mask for name, own in by_location.items() for mask in deployed.many(name, map(Sample.read, own)))
+    summaries = score_masks(dataset, tests, masks)
     for location, own in dataset.by_location(sides.test).items():
         if location in summaries:
             summaries[location]["n_learned"] = None if learned is None else len(known.intersection(own))
@@ -99,7 +103,7 @@ def score_predictions(dataset: Dataset, split: str | None, folder: Path) -> dict
         files[sample] = found[0]
     if len(set(files.values())) < len(files):
         raise UserError(f"locations share frame names, so {folder} needs a subfolder for each location")
-    return score_masks(dataset, tests, lambda sample: _read_mask(files[sample], sample))
+    return score_masks(dataset, tests, (_read_mask(files[sample], sample) for sample in tests))
 
 
 def report(summaries: dict[str, Summary]) -> str:
@@ -117,15 +121,14 @@ def mean_over_locations(summaries: dict[str, Summary], key: str) -> float | None
     return float(np.mean(values)) if values else None
 
 
-def score_masks(
-    dataset: Dataset, tests: Sequence[Sample], predict: Callable[[Sample], Mask | None]
-) -> dict[str, Summary]:
+def score_masks(dataset: Dataset, tests: Sequence[Sample], masks: Iterable[Mask | None]) -> dict[str, Summary]:
+    """There is a mask for each of the tests."""
     scorer = Scorer(dataset)
-    scores = scorer.by_location(tqdm(tests, "scoring", unit="frame", leave=False, disable=None), predict)
+    scores = scorer.by_location(tqdm(tests, "scoring", unit="frame", leave=False, disable=None), masks)
     return {location: scorer.summarise(location, own) for location, own in sorted(scores.items())}
 
 
-def _predict(predict: Callable[[str, bytes], Mask | None], dataset: Dataset, sample: Sample) -> Mask | None:
+def _predict(predict: Paper, dataset: Dataset, sample: Sample) -> Mask:
     try:
         return predict(dataset.location(sample), sample.read())
     except CorruptFrame as error:

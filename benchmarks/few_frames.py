@@ -172,7 +172,7 @@ def _trial(
         record_labelled(draft, dataset, train)
         draft.write(path)
         predict, scorer = protocol(path, site_geometries(dataset, train)), Scorer(dataset)
-        scores = scorer.by_location(test, lambda sample: predict(dataset.location(sample), sample.read()))
+        scores = scorer.by_location(test, (predict(dataset.location(sample), sample.read()) for sample in test))
     summaries = {name: scorer.summarise(name, own) for name, own in scores.items()}
     each = {name: own["miou_in_nonempty"] or 0.0 for name, own in summaries.items()}
     false = max(

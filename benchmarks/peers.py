@@ -76,6 +76,5 @@ def _score_unet(job: Job, size: int, minutes: float) -> dict[str, Summary]:
         return measure(Segmentation(trash), layout, sample.size_wh).in_system
 
     learned = set(job.samples)
-    return score_masks(
-        dataset, [sample for sample in dataset.split(job.split).test if sample not in learned], in_system
-    )
+    tests = [sample for sample in dataset.split(job.split).test if sample not in learned]
+    return score_masks(dataset, tests, map(in_system, tests))

@@ -1,6 +1,6 @@
 """The paper's scores, to its conventions, and a few of our own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -73,11 +73,11 @@ class Scorer:
         )
 
     def by_location(
-        self, samples: Iterable[Sample], predict: Callable[[Sample], Mask | Runs | None]
+        self, samples: Iterable[Sample], predictions: Iterable[Mask | Runs | None]
     ) -> dict[str, list[FrameScore]]:
         scores: dict[str, list[FrameScore]] = {}
-        for sample in samples:
-            scores.setdefault(self.dataset.location(sample), []).append(self.score(sample, predict(sample)))
+        for sample, prediction in zip(samples, predictions, strict=True):
+            scores.setdefault(self.dataset.location(sample), []).append(self.score(sample, prediction))
         return scores
 
     def summarise(self, location: str, scores: Sequence[FrameScore]) -> Summary:
