@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edge.errors import UserError
+from export.kinds.dense.depthwise import WideDepthwise, is_slow_to_train
 from export.kinds.extras import WeightsUnavailable
 
 _DEEP_STRIDES = (2, 4, 8, 16, 32)
@@ -71,11 +72,13 @@ class _FoldedConvolution(nn.Module):
         self.convolution = convolution
         self.norm: Any = norm
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         layer, norm = self.convolution, self.norm
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         weight = layer.weight * scale.view(-1, 1, 1, 1)
         bias = norm.bias - norm.running_mean * scale
+        if is_slow_to_train(layer):
+            return WideDepthwise.apply(x, weight, bias, layer.stride, layer.padding)  # type: ignore[no-untyped-call]
         return functional.conv2d(x, weight, bias, layer.stride, layer.padding, layer.dilation, layer.groups)
 
 

@@ -12,6 +12,7 @@ from edge.errors import UserError
 from export.kinds.dense import fit as fitting
 from export.kinds.dense import train as dense
 from export.kinds.dense.crops import Cropper
+from export.kinds.dense.depthwise import WideDepthwise
 from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
 from export.kinds.dense.examples import make_example
 from export.kinds.dense.mats import grow_mat
@@ -61,6 +62,17 @@ def test_the_encoder_gives_the_pretrained_features_from_plain_pixels(name):
 
     freeze_early_layers(encoder)
     assert [level.requires_grad for level in encoder(images)] == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize(("kernel", "stride", "side"), [(5, 1, 5), (5, 2, 10), (7, 2, 9), (5, 1, 1)])
+def test_wide_depthwise_kernels_get_torchs_own_gradients(kernel, stride, side):
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(8, 8, kernel, stride, kernel // 2, groups=8)
+    inputs = (torch.randn(2, 8, side, side, requires_grad=True), layer.weight, layer.bias)
+    ours = WideDepthwise.apply(*inputs, layer.stride, layer.padding)
+    slope = torch.randn_like(ours)
+    expected = torch.autograd.grad(layer(inputs[0]), inputs, slope)
+    torch.testing.assert_close(torch.autograd.grad(ours, inputs, slope), expected)
 
 
 def test_an_interrupted_run_goes_on_to_the_same_weights(quiet_day, tmp_path, monkeypatch, caplog):
