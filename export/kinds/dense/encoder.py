@@ -78,7 +78,7 @@ class _FoldedConvolution(nn.Module):
         weight = layer.weight * scale.view(-1, 1, 1, 1)
         bias = norm.bias - norm.running_mean * scale
         if is_slow_to_train(layer):
-            return WideDepthwise.apply(x, weight, bias, layer.stride, layer.padding)  # type: ignore[no-untyped-call]
+            return WideDepthwise.apply(x, weight, bias, layer.stride, layer.padding)
         return functional.conv2d(x, weight, bias, layer.stride, layer.padding, layer.dilation, layer.groups)
 
 
