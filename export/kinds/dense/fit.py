@@ -18,6 +18,7 @@ from export.kinds.dense.crops import Cropper
 from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
 from export.kinds.dense.examples import Example
 from export.kinds.dense.loss import coarse_loss, loss
+from export.kinds.dense.muon import Muon, mixes_channels
 from export.kinds.dense.network import Decoder, DenseNet, Learner
 from export.kinds.dense.recipe import MOST_STEPS, Recipe
 from export.kinds.progress import progress
@@ -27,8 +28,6 @@ log = logging.getLogger(__name__)
 _WARM_UP = 0.08
 _HOLDOUT_SHARE = 0.5
 """The share of training after which held-back frames are scored, and join the others."""
-_AVERAGED_SHARE = 0.125
-"""The model is a running average of the weights, over about this share of training."""
 _AVERAGE_EVERY = 2
 _SAVE_EVERY_S = 30
 
@@ -83,10 +82,8 @@ class _Trainer:
             freeze_early_layers(encoder)
         learning = with_folded_norms(encoder) if recipe.is_deep else encoder.train()
         self._learner = Learner(learning, decoder, recipe.dropout).to(self.device)
-        heads = [*decoder.parameters(), *self._learner.coarse_head.parameters()]
-        groups = [{"params": encoder.parameters()}, {"params": heads}]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-        decay = 1 - _AVERAGE_EVERY / (_AVERAGED_SHARE * recipe.steps)
+        self._optimisers = _optimisers(self._learner, uses_muon=recipe.uses_muon)
+        decay = max(0, 1 - _AVERAGE_EVERY / (recipe.averaged * recipe.steps))
         self._average = swa_utils.AveragedModel(
             self._network, multi_avg_fn=swa_utils.get_ema_multi_avg_fn(decay), use_buffers=True
         )
@@ -95,13 +92,15 @@ class _Trainer:
         recipe = self._recipe
         done = self.step / recipe.steps
         pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        for group, rate in zip(self._optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
-            group["lr"] = rate * pace
+        for optimiser in self._optimisers.values():
+            for group, rate in zip(optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
+                group["lr"] = rate * pace
         images, targets, knows_water = (torch.from_numpy(part).to(self.device) for part in cropper.batch(self.step))
         torch.manual_seed(recipe.seed * MOST_STEPS + self.step)  # So that dropout goes on as it would have.
-        self._optimiser.zero_grad()
+        self._learner.zero_grad()
         self._loss(images, targets, knows_water).backward()
-        self._optimiser.step()
+        for optimiser in self._optimisers.values():
+            optimiser.step()
         self.step += 1
         if self.step % _AVERAGE_EVERY == 0:
             self._average.update_parameters(self._network)
@@ -132,8 +131,20 @@ class _Trainer:
 
     def _parts(self) -> dict[str, Any]:
         parts: dict[str, Any] = {"network": self._network, "coarse head": self._learner.coarse_head}
-        parts |= {"optimiser": self._optimiser, "average": self._average}
+        parts |= {**self._optimisers, "average": self._average}
         return parts | ({"holdout": self.holdout_network} if self.holdout_network else {})
+
+
+def _optimisers(learner: Learner, *, uses_muon: bool) -> dict[str, torch.optim.Optimizer]:
+    """Each has two groups of weights: the encoder's, and the rest. AdamW takes all that Muon does not."""
+    inner = [*learner.encoder.parameters(), *learner.decoder.parameters()] if uses_muon else []
+    for_muon = set(filter(mixes_channels, inner)) - set(learner.decoder.head[-1].parameters())
+    parts = ([*learner.encoder.parameters()], [*learner.decoder.parameters(), *learner.coarse_head.parameters()])
+    rest = [{"params": [weight for weight in part if weight not in for_muon]} for part in parts]
+    return {
+        "muon": Muon([{"params": [weight for weight in part if weight in for_muon]} for part in parts]),
+        "adamw": torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.02, fused=True),
+    }
 
 
 def _run_key(recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example]) -> str:

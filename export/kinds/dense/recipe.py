@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 DEFAULT_ENCODER = "efficientnet_lite0.ra_in1k"
 MOST_STEPS = 7000
 _LEAST_STEPS = 600
+_LEAST_SHALLOW_STEPS = 280
 _STEPS_FOR_A_FRAME = 24
 MANY_FRAMES = 100
 """From here on a model may take twice as long to run, so it is deep at any size."""
@@ -34,6 +35,9 @@ class Recipe:
     matted: float = 0.05
     """The share of crops that get a grown mat."""
     decoder_rate: float = 3e-3
+    uses_muon: bool = False
+    averaged: float = 0.125
+    """The model is a running average of the weights, over about this share of training."""
 
     @classmethod
     def deep(cls, encoder: str, steps: int, seed: int) -> Recipe:
@@ -50,7 +54,8 @@ class Recipe:
     @classmethod
     def shallow(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The first block of each early stage, trained freely. It tells trash by colour and texture."""
-        return cls(encoder, steps, seed, is_deep=False, batch=12, crop=96, encoder_rate=6e-4)
+        plain = cls(encoder, steps, seed, is_deep=False, batch=12, crop=96, encoder_rate=3e-3)
+        return replace(plain, decoder_rate=8e-3, uses_muon=True, averaged=0.04, pasted=0.1)
 
 
 def usual_size(longest_side: int) -> int:
@@ -62,7 +67,7 @@ def choose_recipe(frames: int, encoder: str, steps: int | None, seed: int, *, is
     """By default there are more steps where there is more to learn from, and fewer where a step costs more."""
     usual = _LEAST_STEPS + _STEPS_FOR_A_FRAME * frames
     if not is_deep:
-        return Recipe.shallow(encoder, steps or usual * 4 // 3, seed)
+        return Recipe.shallow(encoder, steps or _LEAST_SHALLOW_STEPS + _STEPS_FOR_A_FRAME * frames, seed)
     if frames < MANY_FRAMES:
         return Recipe.deep(encoder, steps or usual, seed)
     return Recipe.wide(encoder, steps or min(usual * 2 // 3, MOST_STEPS), seed)

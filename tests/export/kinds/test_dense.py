@@ -16,6 +16,7 @@ from export.kinds.dense.depthwise import WideDepthwise
 from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
 from export.kinds.dense.examples import make_example
 from export.kinds.dense.mats import grow_mat
+from export.kinds.dense.muon import orthogonalised
 from export.kinds.dense.recipe import DEFAULT_ENCODER, Recipe
 from export.kinds.job import Job
 from export.labels.reader import read_labels
@@ -75,9 +76,17 @@ def test_wide_depthwise_kernels_get_torchs_own_gradients(kernel, stride, side):
     torch.testing.assert_close(torch.autograd.grad(ours, inputs, slope), expected)
 
 
+@pytest.mark.parametrize("shape", [(16, 96), (96, 16), (32, 32)])
+def test_muon_evens_out_a_changes_directions_and_keeps_them(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    evened = left.T @ orthogonalised(left * torch.logspace(0, -2, min(shape)) @ right) @ right.T
+    torch.testing.assert_close(evened, torch.eye(min(shape)), rtol=0.35, atol=0.01)
+
+
 def test_an_interrupted_run_goes_on_to_the_same_weights(quiet_day, tmp_path, monkeypatch, caplog):
     stops = (5, 13)  # Before the held-back frames join, and after.
-    recipe = replace(Recipe.deep(DEFAULT_ENCODER, 20, 0), batch=2, crop=32)
+    recipe = replace(Recipe.deep(DEFAULT_ENCODER, 20, 0), batch=2, crop=32, uses_muon=True)
     unbroken = fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "unbroken")
 
     def save_and_stop(trainer, path, save=fitting._Trainer.save):
