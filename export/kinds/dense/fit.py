@@ -33,33 +33,47 @@ _SAVE_EVERY_S = 30
 
 
 def fit(
-    recipe: Recipe, roles: Sequence[Role], examples: Sequence[Example], held_back: Sequence[Example], work: Path
+    recipe: Recipe,
+    roles: Sequence[Role],
+    examples: Sequence[Example],
+    held_back: Sequence[Example],
+    work: Path,
+    trial_steps: int | None = None,
 ) -> tuple[DenseNet, DenseNet | None]:
-    """The network and, if frames are held back, a copy from before it saw them. Both are on the CPU."""
+    """The network and, if frames are held back, a copy from before it saw them. Both are on the CPU.
+
+    A trial stops after so many of the recipe's steps. The whole run then goes on from there.
+    """
     trainer = _Trainer(recipe, roles)
-    checkpoint = work / f"{_run_key(recipe, roles, examples, held_back)}.pt"
-    if checkpoint.exists():
-        trainer.load(checkpoint)
-        log.info("resuming at step %d of %d, from %s", trainer.step, recipe.steps, work)
+    key = _run_key(recipe, roles, examples, held_back)
+    after_trial = work / f"{key}-trial.pt"
+    checkpoint = after_trial if trial_steps else work / f"{key}.pt"
+    last = trial_steps or recipe.steps
+    if saved := next((path for path in (checkpoint, after_trial) if path.exists()), None):
+        trainer.load(saved)
+        log.info("going on from step %d of %d", trainer.step, last)
     depth = "deep" if recipe.is_deep else "shallow"
     processor = "GPU" if trainer.device.type == "cuda" else "CPU"
-    what = f"training the {depth} network for {recipe.steps} steps on the {processor}"
+    what = f"{'trying' if trial_steps else 'training'} the {depth} network for {last} steps on the {processor}"
     saved_at = time.monotonic()
-    with progress(what, recipe.steps, trainer.step) as report:
+    with progress(what, last, trainer.step) as report:
 
-        def train_until(end: int, cropper: Cropper) -> None:
+        def train_until(end: int, frames: Sequence[Example]) -> None:
             nonlocal saved_at
+            cropper = Cropper(recipe, frames)
             while trainer.step < end:
                 trainer.take_step(cropper)
-                if time.monotonic() - saved_at >= _SAVE_EVERY_S or trainer.step == recipe.steps:
+                if time.monotonic() - saved_at >= _SAVE_EVERY_S or trainer.step == last:
                     trainer.save(checkpoint)
                     saved_at = time.monotonic()
                 report(trainer.step)
 
+        halfway = int(_HOLDOUT_SHARE * recipe.steps)
         if held_back and trainer.holdout_network is None:
-            train_until(int(_HOLDOUT_SHARE * recipe.steps), Cropper(recipe, examples))
-            trainer.holdout_network = trainer.averaged_network()
-        train_until(recipe.steps, Cropper(recipe, [*examples, *held_back]))
+            train_until(min(halfway, last), examples)
+            if trainer.step == halfway:
+                trainer.holdout_network = trainer.averaged_network()
+        train_until(last, [*examples, *held_back])
     return trainer.averaged_network(), trainer.holdout_network
 
 

@@ -1,7 +1,7 @@
 """From a few labelled frames to a verified `dense` model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from edge.arrays import Array, Mask, Rect, Rgb, iou
 from edge.errors import UserError
+from edge.segment.classes import Role
 from edge.segment.kinds.dense import CELL, STRIDE_SETTING, network_input
 from edge.segment.manifest import Manifest
 from export.graphs.convert import GraphError, to_graph, to_half
@@ -20,7 +21,7 @@ from export.graphs.plain_layers import to_plain_graph
 from export.graphs.quantise import give_bytes, quantise
 from export.kinds.dense.examples import KNOWN, PARTS, Example, make_example
 from export.kinds.dense.fit import fit
-from export.kinds.dense.network import Deployed
+from export.kinds.dense.network import DenseNet, Deployed
 from export.kinds.dense.recipe import DEFAULT_ENCODER, FAST_DEEP_SIZE, MANY_FRAMES, Recipe, choose_recipe, usual_size
 from export.kinds.job import Job
 from export.labels.frames import spread
@@ -33,12 +34,16 @@ from export.verify.verifier import Verifier
 
 log = logging.getLogger(__name__)
 
+type Examples = dict[Sample, Example]
+
 MOST_FRAMES = 2000
 """They take about 4 GB, and the longest schedule draws only 14 crops from each."""
 _MARGIN = 32
 _RGBA = 4
 _EXPORT_FRAMES = 24
-_TRIAL_STEPS = 150
+_LEAST_TRIAL_STEPS = 100
+_TRIAL_SHARE = 0.15
+"""Of the shallow network's steps. By then its warm-up is over, and its running average has caught up."""
 _TRIAL_FRAMES = 10
 _PLAIN_IOU = 0.75
 """The trial reaches 0.91 on the stand-in. A whole shallow training reaches about 0.3 on new frames of the lake."""
@@ -49,30 +54,22 @@ def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, 
         log.info("learning from %d of them, evenly spread", MOST_FRAMES)
     job = replace(job, samples=spread(job.samples, MOST_FRAMES))
     encoder = encoder.removeprefix("timm/")
-    roles = [role for role, parts in PARTS.items() if any(job.dataset.has(part, job.samples) for part in parts)]
-    size, is_deep, examples = _choose_network(job, encoder, size)
-    with_trash = {sample: example for sample, example in examples.items() if len(example.trash_spots)}
-    held = HeldBack() if job.has_tests else hold_back(job.dataset, job.samples)
-    later = held.frames if with_trash.keys() - held.frames else set()
-    network, holdout_model = fit(
-        choose_recipe(len(examples), encoder, steps, job.seed, is_deep=is_deep),
-        roles,
-        [example for sample, example in examples.items() if sample not in later],
-        [example for sample, example in examples.items() if sample in later],
-        job.work,
-    )
+    size, is_deep, examples = _choose_network(job, encoder, size, steps)
+    held = _held_back(job, examples)
+    recipe = choose_recipe(len(examples), encoder, steps, job.seed, is_deep=is_deep)
+    network, holdout_model = _learn(job, recipe, examples, held)
 
     module = Deployed(network)
     manifest = Manifest(
         kind="dense",
-        classes=list(roles),
+        classes=list(_roles(job)),
         size=size,
         margin=_MARGIN,
         settings={STRIDE_SETTING: module.stride},
         trained_on=job.record(encoder, job.samples),
     )
     draft = _draft(manifest, module)
-    full = spread(list(with_trash.values()), _EXPORT_FRAMES)
+    full = spread(_with_trash(examples.values()), _EXPORT_FRAMES)
     known = [mask > 0 for mask in _enough([example.target[..., KNOWN] for example in full])]
     verifier = Verifier(draft, _enough([example.image for example in full]), known=known)
     if verifier.check_source(lambda image: _source_trash(module, image)) and not job.quick:
@@ -85,7 +82,30 @@ def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, 
     return draft
 
 
-def _choose_network(job: Job, encoder: str, size: int | None) -> tuple[int, bool, dict[Sample, Example]]:
+def _roles(job: Job) -> list[Role]:
+    return [role for role, parts in PARTS.items() if any(job.dataset.has(part, job.samples) for part in parts)]
+
+
+def _with_trash(examples: Iterable[Example]) -> list[Example]:
+    return [example for example in examples if len(example.trash_spots)]
+
+
+def _held_back(job: Job, examples: Examples) -> HeldBack:
+    """None are, if the labels have a test split, or if no trash would be left to learn from."""
+    held = HeldBack() if job.has_tests else hold_back(job.dataset, job.samples)
+    return held if _with_trash(examples[sample] for sample in examples.keys() - held.frames) else HeldBack()
+
+
+def _learn(
+    job: Job, recipe: Recipe, examples: Examples, held: HeldBack, trial_steps: int | None = None
+) -> tuple[DenseNet, DenseNet | None]:
+    held_frames = held.frames
+    first = [example for sample, example in examples.items() if sample not in held_frames]
+    later = [example for sample, example in examples.items() if sample in held_frames]
+    return fit(recipe, _roles(job), first, later, job.work, trial_steps)
+
+
+def _choose_network(job: Job, encoder: str, size: int | None, steps: int | None) -> tuple[int, bool, Examples]:
     """The size, whether the network is deep, and the frames at that size.
 
     A model from a few large frames has the time for fine outlines or for depth, but not for both.
@@ -94,27 +114,29 @@ def _choose_network(job: Job, encoder: str, size: int | None) -> tuple[int, bool
     examples = _read(job, full_size)
     if size or full_size <= FAST_DEEP_SIZE or len(examples) >= MANY_FRAMES:
         return full_size, True, examples
-    if _is_plain_to_see(job, encoder, list(examples.values())):
+    if _is_plain_to_see(job, encoder, steps, examples):
         return full_size, False, examples
     return FAST_DEEP_SIZE, True, _read(job, FAST_DEEP_SIZE)
 
 
-def _read(job: Job, size: int) -> dict[Sample, Example]:
+def _read(job: Job, size: int) -> Examples:
     reading = tqdm(job.samples, "reading", unit="frame", leave=False, disable=None)
     examples = {sample: make_example(job.dataset, sample, size) for sample in reading}
-    if not any(len(example.trash_spots) for example in examples.values()):
+    if not _with_trash(examples.values()):
         raise UserError(f"at {size} px, all of the labelled trash is under one pixel; give a larger --size")
     return examples
 
 
-def _is_plain_to_see(job: Job, encoder: str, examples: Sequence[Example]) -> bool:
+def _is_plain_to_see(job: Job, encoder: str, steps: int | None, examples: Examples) -> bool:
     """Whether colour and texture tell this site's trash, so that the shallow network learns it at once."""
-    network, _ = fit(Recipe.shallow(encoder, _TRIAL_STEPS, job.seed), ["trash"], examples, [], job.work)
+    recipe = choose_recipe(len(examples), encoder, steps and max(steps, _LEAST_TRIAL_STEPS), job.seed, is_deep=False)
+    trial_steps = max(_LEAST_TRIAL_STEPS, int(_TRIAL_SHARE * recipe.steps))
+    network, _ = _learn(job, recipe, examples, _held_back(job, examples), trial_steps)
     module = Deployed(network)
     score = np.mean(
         [
             iou(_source_trash(module, example.image) & (example.target[..., KNOWN] > 127), example.target[..., 0] > 127)
-            for example in spread([example for example in examples if len(example.trash_spots)], _TRIAL_FRAMES)
+            for example in spread(_with_trash(examples.values()), _TRIAL_FRAMES)
         ]
     )
     is_plain = bool(score >= _PLAIN_IOU)

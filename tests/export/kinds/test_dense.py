@@ -94,15 +94,18 @@ def test_an_interrupted_run_goes_on_to_the_same_weights(quiet_day, tmp_path, mon
             save(trainer, path)
             raise KeyboardInterrupt
 
+    trial, _ = fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "work", trial_steps=4)
+    caplog.set_level(logging.INFO)
     monkeypatch.setattr(fitting, "_SAVE_EVERY_S", 0)
     monkeypatch.setattr(fitting._Trainer, "save", save_and_stop)
     for _ in stops:
         with pytest.raises(KeyboardInterrupt):
             fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "work")
-    caplog.set_level(logging.INFO)
     resumed = fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "work")
-    assert "resuming at step 13 of 20" in caplog.text
-    for ours, theirs in zip(resumed, unbroken, strict=True):
+    assert "going on from step 13 of 20" in caplog.text
+    assert "going on from step 4 of 20" in caplog.text
+    same_trial, _ = fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "work", trial_steps=4)
+    for ours, theirs in zip((*resumed, same_trial), (*unbroken, trial), strict=True):
         torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
 
 
@@ -114,7 +117,7 @@ def test_trash_that_vanishes_at_the_models_scale_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("colour", "size", "is_deep"), [(RED, 660, False), (BLUE, 648, True)], ids=["plain", "hidden"])
 def test_large_frames_get_the_shallow_network_only_if_that_sees_the_trash(tmp_path, monkeypatch, colour, size, is_deep):
-    monkeypatch.setattr(dense, "_TRIAL_STEPS", 60)
+    monkeypatch.setattr(dense, "_LEAST_TRIAL_STEPS", 40)
     dataset = labelled_item(tmp_path, 200, frame=1320, colour=colour)
     job = Job(dataset, dataset.samples, tmp_path / "work")
-    assert dense._choose_network(job, DEFAULT_ENCODER, None)[:2] == (size, is_deep)
+    assert dense._choose_network(job, DEFAULT_ENCODER, None, 40)[:2] == (size, is_deep)
