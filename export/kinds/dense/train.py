@@ -21,6 +21,7 @@ from export.graphs.plain_layers import to_plain_graph
 from export.graphs.quantise import give_bytes, quantise
 from export.kinds.dense.examples import KNOWN, PARTS, Example, make_example
 from export.kinds.dense.fit import fit
+from export.kinds.dense.memory import reuse_freed_memory
 from export.kinds.dense.network import DenseNet, Deployed
 from export.kinds.dense.recipe import DEFAULT_ENCODER, FAST_DEEP_SIZE, MANY_FRAMES, Recipe, choose_recipe, usual_size
 from export.kinds.job import Job
@@ -50,6 +51,7 @@ _PLAIN_IOU = 0.75
 
 
 def train(job: Job, *, encoder: str = DEFAULT_ENCODER, size: int | None = None, steps: int | None = None) -> Draft:
+    reuse_freed_memory()
     if len(job.samples) > MOST_FRAMES:
         log.info("learning from %d of them, evenly spread", MOST_FRAMES)
     job = replace(job, samples=spread(job.samples, MOST_FRAMES))
