@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 DEFAULT_ENCODER = "efficientnet_lite0.ra_in1k"
 MOST_STEPS = 7000
-_LEAST_STEPS = 600
-_LEAST_SHALLOW_STEPS = 280
-_STEPS_FOR_A_FRAME = 24
+_LEAST_STEPS, _STEPS_FOR_A_FRAME = 280, 24
+_LEAST_WIDE_STEPS, _WIDE_STEPS_FOR_A_FRAME = 400, 16
 MANY_FRAMES = 100
 """From here on a model may take twice as long to run, so it is deep at any size."""
 FAST_DEEP_SIZE = 648
@@ -35,27 +34,29 @@ class Recipe:
     matted: float = 0.05
     """The share of crops that get a grown mat."""
     decoder_rate: float = 3e-3
-    uses_muon: bool = False
+    uses_muon: bool = True
     averaged: float = 0.125
     """The model is a running average of the weights, over about this share of training."""
 
     @classmethod
     def deep(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The whole encoder, kept close to its pretraining. It tells trash by shape and surroundings."""
-        few = cls(encoder, steps, seed, is_deep=True, batch=6, crop=160, encoder_rate=2e-4)
+        few = cls(encoder, steps, seed, is_deep=True, batch=6, crop=160, encoder_rate=5e-4)
         return replace(few, trash_bias=0.75, dropout=0.15, coarse_weight=1, relit=0.5)
 
     @classmethod
     def wide(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The deep network, for many frames. They hold real light and real mats, so less of that is drawn."""
         many = cls(encoder, steps, seed, is_deep=True, batch=4, crop=256, encoder_rate=3.5e-4)
-        return replace(many, trash_bias=1, dropout=0.3, coarse_weight=2, relit=0.3, pasted=0.1, matted=0.02)
+        return replace(
+            many, trash_bias=1, dropout=0.3, coarse_weight=2, relit=0.3, pasted=0.1, matted=0.02, uses_muon=False
+        )
 
     @classmethod
     def shallow(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The first block of each early stage, trained freely. It tells trash by colour and texture."""
         plain = cls(encoder, steps, seed, is_deep=False, batch=12, crop=96, encoder_rate=3e-3)
-        return replace(plain, decoder_rate=8e-3, uses_muon=True, averaged=0.04, pasted=0.1)
+        return replace(plain, decoder_rate=8e-3, averaged=0.04, pasted=0.1)
 
 
 def usual_size(longest_side: int) -> int:
@@ -65,9 +66,9 @@ def usual_size(longest_side: int) -> int:
 
 def choose_recipe(frames: int, encoder: str, steps: int | None, seed: int, *, is_deep: bool) -> Recipe:
     """By default there are more steps where there is more to learn from, and fewer where a step costs more."""
-    usual = _LEAST_STEPS + _STEPS_FOR_A_FRAME * frames
-    if not is_deep:
-        return Recipe.shallow(encoder, steps or _LEAST_SHALLOW_STEPS + _STEPS_FOR_A_FRAME * frames, seed)
-    if frames < MANY_FRAMES:
-        return Recipe.deep(encoder, steps or usual, seed)
-    return Recipe.wide(encoder, steps or min(usual * 2 // 3, MOST_STEPS), seed)
+    if is_deep and frames >= MANY_FRAMES:
+        return Recipe.wide(
+            encoder, steps or min(_LEAST_WIDE_STEPS + _WIDE_STEPS_FOR_A_FRAME * frames, MOST_STEPS), seed
+        )
+    make = Recipe.deep if is_deep else Recipe.shallow
+    return make(encoder, steps or _LEAST_STEPS + _STEPS_FOR_A_FRAME * frames, seed)

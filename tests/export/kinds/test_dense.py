@@ -86,7 +86,7 @@ def test_muon_evens_out_a_changes_directions_and_keeps_them(shape):
 
 def test_an_interrupted_run_goes_on_to_the_same_weights(quiet_day, tmp_path, monkeypatch, caplog):
     stops = (5, 13)  # Before the held-back frames join, and after.
-    recipe = replace(Recipe.deep(DEFAULT_ENCODER, 20, 0), batch=2, crop=32, uses_muon=True)
+    recipe = replace(Recipe.deep(DEFAULT_ENCODER, 20, 0), batch=2, crop=32)
     unbroken = fitting.fit(recipe, ["trash"], quiet_day, quiet_day, tmp_path / "unbroken")
 
     def save_and_stop(trainer, path, save=fitting._Trainer.save):
