@@ -56,7 +56,7 @@ def train(
     chosen = candidates if prompt else trials.best_prompts(candidates, prompts)
     trial = trials.run(tuple(chosen))
     names = ", ".join(own.sample.name for own in chosen)
-    log.info("prompt %s with MFS %.3f: mean IoU %.1f%% on the frames tried", names, trial.mfs, 100 * trial.iou)
+    log.info("prompt %s with MFS %.3f: mean IoU %.1f%% on the frames that scored it", names, trial.mfs, 100 * trial.iou)
 
     draft = trial.draft
     learned = [*(own.sample for own in candidates), *trials.samples]
@@ -103,8 +103,12 @@ class PromptTrials:
         persam = PerSam(draft.runtime(), self._builder.sam(draft))
         grades = [persam.grade(image, min(self._thresholds)) for image in self.images]
 
+        # A prompt matches its own frame at an MFS at which it finds nothing in any other.
+        own_frames = {prompt.sample for prompt in prompts}
+        others = [index for index, sample in enumerate(self.samples) if sample not in own_frames]
+        pairs = [(grades[index], self._labels[index]) for index in others or range(len(grades))]
+
         def score(mfs: float) -> float:
-            pairs = zip(grades, self._labels, strict=True)
             return float(np.mean([iou(truth, PerSam.cut(own, mfs) & region) for own, (region, truth) in pairs]))
 
         scores = np.array([score(mfs) for mfs in self._thresholds])

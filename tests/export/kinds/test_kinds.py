@@ -131,6 +131,20 @@ def test_persam_takes_the_prompt_and_the_mfs_that_fit_the_labels(sam, job, monke
     assert trial.iou > 0.99
 
 
+def test_persams_mfs_is_not_chosen_on_the_prompts_own_frame(sam, job, monkeypatch):
+    [prompt] = choose_prompts(job, (), 1, None)
+    trials = PromptTrials(sam, job, "persam", 1, None)
+    assert prompt.sample in trials.samples
+    grades = []
+    for sample, image in zip(trials.samples, trials.images, strict=True):
+        truth = labelled(job.dataset, sample, size_of(image))[1]
+        # Its own frame is matched perfectly at 0.8. In the others, a little of the trash is found, and only under 0.4.
+        part = truth & (np.arange(len(truth)) % 20 == 0)[:, None]
+        grades.append(0.7 + 0.2 * truth if sample == prompt.sample else np.where(part, 0.4, -1))
+    monkeypatch.setattr(PerSam, "grade", lambda *_: grades.pop(0))
+    assert trials.run((prompt,)).mfs == pytest.approx(0.2, abs=0.01)
+
+
 @pytest.mark.parametrize(
     ("mfs", "bands", "kept"),
     [(0.45, [0, 1, 2, 3], 3), (0.7, [0, 1, 2, 3], 2), (0.1, [0, 1, 1, 2], 2), (1.0, [0], 0)],
