@@ -88,7 +88,12 @@ def _keep_first_blocks(encoder: Any) -> None:
         del encoder.blocks[max(level["stage"] for level in encoder.feature_info.get_dicts()) :]
         stages = list(encoder.blocks)
     for stage in stages:
-        del stage[1:]
+        if _width(stage[0]) == _width(stage[-1]):  # Otherwise the next stage needs what the later blocks give.
+            del stage[1:]
+
+
+def _width(block: nn.Module) -> int:
+    return [layer for layer in block.modules() if isinstance(layer, nn.Conv2d)][-1].out_channels
 
 
 @torch.no_grad()

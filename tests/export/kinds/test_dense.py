@@ -65,6 +65,13 @@ def test_the_encoder_gives_the_pretrained_features_from_plain_pixels(name):
     assert [level.requires_grad for level in encoder(images)] == [False, False, False, True, True]
 
 
+def test_an_encoder_whose_stages_change_their_width_midway_can_be_shallow(monkeypatch):
+    untrained = timm.create_model
+    monkeypatch.setattr(timm, "create_model", lambda name, pretrained=False, **options: untrained(name, **options))
+    levels = load_encoder("mobilenetv4_conv_small", is_deep=False)(torch.zeros(1, 3, 64, 64))
+    assert [level.shape[2] for level in levels] == [32, 16, 8, 4]
+
+
 @pytest.mark.parametrize(("kernel", "stride", "side"), [(5, 1, 5), (5, 2, 10), (7, 2, 9), (5, 1, 1)])
 def test_wide_depthwise_kernels_get_torchs_own_gradients(kernel, stride, side):
     torch.manual_seed(0)
