@@ -96,7 +96,7 @@ class _Trainer:
             freeze_early_layers(encoder)
         learning = with_folded_norms(encoder) if recipe.is_deep else encoder.train()
         self._learner = Learner(learning, decoder, recipe.dropout).to(self.device)
-        self._optimisers = _optimisers(self._learner, uses_muon=recipe.uses_muon)
+        self._optimisers = _optimisers(self._learner)
         decay = max(0, 1 - _AVERAGE_EVERY / (recipe.averaged * recipe.steps))
         self._average = swa_utils.AveragedModel(
             self._network, multi_avg_fn=swa_utils.get_ema_multi_avg_fn(decay), use_buffers=True
@@ -149,9 +149,9 @@ class _Trainer:
         return parts | ({"holdout": self.holdout_network} if self.holdout_network else {})
 
 
-def _optimisers(learner: Learner, *, uses_muon: bool) -> dict[str, torch.optim.Optimizer]:
+def _optimisers(learner: Learner) -> dict[str, torch.optim.Optimizer]:
     """Each has two groups of weights: the encoder's, and the rest. AdamW takes all that Muon does not."""
-    inner = [*learner.encoder.parameters(), *learner.decoder.parameters()] if uses_muon else []
+    inner = [*learner.encoder.parameters(), *learner.decoder.parameters()]
     for_muon = set(filter(mixes_channels, inner)) - set(learner.decoder.head[-1].parameters())
     parts = ([*learner.encoder.parameters()], [*learner.decoder.parameters(), *learner.coarse_head.parameters()])
     rest = [{"params": [weight for weight in part if weight not in for_muon]} for part in parts]

@@ -34,7 +34,6 @@ class Recipe:
     matted: float = 0.05
     """The share of crops that get a grown mat."""
     decoder_rate: float = 3e-3
-    uses_muon: bool = True
     averaged: float = 0.125
     """The model is a running average of the weights, over about this share of training."""
 
@@ -47,10 +46,8 @@ class Recipe:
     @classmethod
     def wide(cls, encoder: str, steps: int, seed: int) -> Recipe:
         """The deep network, for many frames. They hold real light and real mats, so less of that is drawn."""
-        many = cls(encoder, steps, seed, is_deep=True, batch=4, crop=256, encoder_rate=3.5e-4)
-        return replace(
-            many, trash_bias=1, dropout=0.3, coarse_weight=2, relit=0.3, pasted=0.1, matted=0.02, uses_muon=False
-        )
+        many = cls(encoder, steps, seed, is_deep=True, batch=4, crop=256, encoder_rate=4e-4)
+        return replace(many, trash_bias=1, dropout=0.3, coarse_weight=2, relit=0.3, pasted=0.1, matted=0.02)
 
     @classmethod
     def shallow(cls, encoder: str, steps: int, seed: int) -> Recipe:
