@@ -172,12 +172,32 @@ def sun_on_water(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
     return _mix(image, np.full_like(image, 255), (1.3 * _spot(image, (x, y), rng.uniform(0.06, 0.14))).clip(0, 1))
 
 
+def cobweb(image: Rgb, _: Mask, rng: Generator) -> Rgb:
+    """Pale threads before the lens, too near to be sharp."""
+    threads = np.zeros(image.shape[:2], np.float32)
+    for start, end in (rng.uniform(-0.3, 1.3, (rng.integers(15, 40), 2, 2)) * size_of(image)).astype(int).tolist():
+        cv2.line(threads, start, end, rng.uniform(0.3, 0.8), round(rng.uniform(0.005, 0.025) * image.shape[1]))
+    return _grain(_mix(image, np.full_like(image, 215), _blur(threads, 6)), 1.5, rng)
+
+
+def branch(image: Rgb, catchment: Mask, rng: Generator) -> Rgb:
+    """Leaves that the wind has pushed between the camera and the catchment."""
+    leaves, cover = image.copy(), np.zeros(image.shape[:2], np.float32)
+    places = rng.normal(_middle(catchment), rng.uniform(0.08, 0.2), (rng.integers(25, 60), 2)) * size_of(image)
+    for centre in places.tolist():
+        length = rng.uniform(0.05, 0.1) * image.shape[1]
+        leaf = (centre, (length, 0.45 * length), rng.uniform(0, 180))
+        cv2.ellipse(leaves, leaf, (np.array([55, 90, 40]) * rng.uniform(0.5, 1.5)).tolist(), -1)
+        cv2.ellipse(cover, leaf, 1, -1)
+    return _grain(_mix(image, _blur(leaves, 3), _blur(cover, 3)), 1.5, rng)
+
+
 MILD: tuple[Weather, ...] = (haze, dull_light, warm_light, softness, cool_light, bright_light, drizzle)
 HARD: tuple[Weather, ...] = (mist, fog, drops, dusk, low_sun, colour_cast, fog_bank, downpour, lost_focus)
-HARD += (condensation, smoke, overexposure, hard_shadows)
+HARD += (condensation, smoke, overexposure, hard_shadows, mud_on_glass, sun_on_water)
 """The checks were made with these kinds in view, on other seeds and cameras than are scored."""
 OTHER_MILD: tuple[Weather, ...] = (passing_cloud, sensor_noise, weak_link)
-OTHER_HARD: tuple[Weather, ...] = (distant_fog, snow, mud_on_glass, shaking, street_lamp, sun_on_water)
+OTHER_HARD: tuple[Weather, ...] = (distant_fog, snow, shaking, street_lamp, cobweb, branch)
 """No threshold was set on these. Move a kind out of here before using it for that."""
 
 
