@@ -76,6 +76,10 @@ class Appearance:
         return self.cells[..., :3].astype(np.float32)
 
     @cached_property
+    def grey(self) -> Array:
+        return cv2.cvtColor(self.colour, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
     def steps(self) -> Array:
         """Each cell's step of colour."""
         return colour_steps(self.colour)
@@ -107,8 +111,7 @@ class Appearance:
     @cached_property
     def broad(self) -> Array:
         """The grey levels by which each cell stands out from those around it."""
-        grey = cv2.cvtColor(self.colour, cv2.COLOR_RGB2GRAY)
-        return cv2.absdiff(grey, cv2.blur(grey, (5, 5)))
+        return cv2.absdiff(self.grey, cv2.blur(self.grey, (5, 5)))
 
     @cached_property
     def trash(self) -> Array:

@@ -83,8 +83,8 @@ class KnownView:
         is_hard = bool(self.water and self.water.tones and self.water.tones.has_hard_shadows(frame))
         if self._taught and (not self._own or not shows_misses or seen.problem(_USUAL)):
             taught = self._taught.compare(frame)
-            if self._own or not self._taught_here:  # Blur is told cell by cell, which takes the very same view.
-                taught = replace(taught, blurred=seen.blurred)
+            if self._own or not self._taught_here:  # These are told cell by cell, which takes the very same view.
+                taught = replace(taught, blurred=seen.blurred, cover=seen.cover)
             seen = seen if self._own else taught
             each = self._taught.against_each(taught)
             is_hard = is_hard or (not shows_misses and all(one.contrast > _HARDEST for one in each))

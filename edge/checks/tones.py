@@ -50,7 +50,7 @@ class UsualTones:
         return missed if missed.sum() > _RIMS * area(self._catchment) else np.zeros_like(missed)
 
     def _tonal_range(self, frame: Appearance) -> float:
-        grey = cv2.cvtColor(frame.colour, cv2.COLOR_RGB2GRAY)[self._catchment & (frame.water > 0.75)]
+        grey = frame.grey[self._catchment & (frame.water > 0.75)]
         return float(np.log((quantile(grey, 0.97) + 12) / (quantile(grey, 0.03) + 12))) if len(grey) else 0.0
 
 

@@ -21,6 +21,8 @@ _DIMMED = 0.72
 """Of the broad contrast. Over a real day it stayed above that."""
 _BLURRED = 0.55
 """A shadow takes fine and coarse grain alike. Blur leaves under this much of the fine, for the coarse that is left."""
+_COVERED = 0.4
+"""Of its grain, for the light that it has: what a cell keeps behind dirt. In a shadow it keeps all."""
 
 
 class Limits(NamedTuple):
@@ -48,6 +50,8 @@ class Visibility:
     usual_light: tuple[float, ...] = (1, 1, 1)
     broad_contrast: float = 1.0
     """Between cells. Streaks of rain put back fine grain that their veil takes, but not this."""
+    cover: tuple[float, ...] | None = None
+    """The colour of something smooth that covers a part of the scenery."""
 
     @property
     def brightness(self) -> float:
@@ -93,6 +97,7 @@ class UsualScenery:
         fine = np.array([frame.fine_around for frame in frames])
         self._fine = _middle(fine) + 1e-3
         self._coarse = _middle(np.array([frame.coarse_around for frame in frames])) + 1e-3
+        self._level = _middle(np.array([_level(frame) for frame in frames]))
         self._scenery = scenery
         self._fixed = scenery & np.all([frame.far_from_trash for frame in frames], 0) & (fine.min(0) > _TEXTURED)
         around = np.ones((2 * _BANK_CELLS + 1,) * 2, np.uint8)
@@ -114,7 +119,12 @@ class UsualScenery:
         blurred = fixed & (fine < _BLURRED * np.minimum(coarse, sharp))
         bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
         blur = area(blurred) / area(fixed)
-        return Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
+        seen = Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
+        shade = np.minimum(_level(frame) / (self._level * seen.brightness), 1)
+        covered = fixed & (np.maximum(fine, coarse) < _COVERED * min(contrast, 1) * shade)
+        if area(covered) < _LEAST_CELLS:
+            return seen
+        return replace(seen, cover=tuple(np.median(frame.colour[covered], 0).tolist()))
 
     def against_each(self, seen: Visibility) -> list[Visibility]:
         """What `compare` found, against each of the earlier frames in place of their usual."""
@@ -137,6 +147,11 @@ class UsualScenery:
         colour = cv2.mean(frame.colour, strongest.view(np.uint8))[:3]
         broad = cv2.mean(frame.broad, strongest.view(np.uint8))[0]
         return [quantile(fine[strongest], 0.5) + 1e-3, broad + 1e-3, *(level + 1 for level in colour)]
+
+
+def _level(frame: Appearance) -> Array:
+    """The grey level around each cell, with a little added, since a camera's noise stays in the dark."""
+    return cv2.blur(frame.grey, (3, 3)) + 8
 
 
 def _middle(maps: Array) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 from edge.arrays import Array, Mask, area, resize_mask
 from edge.checks.appearance import AROUND, Appearance, quantile
 from edge.checks.colours import colour_steps, known_colours
+from edge.checks.covers import under_dirt, under_glare
 from edge.checks.grain import CALMEST, MIRROR, Grain, UsualRoughness, Water, in_patches
 from edge.checks.tones import UsualTones
 from edge.checks.visibility import Visibility
@@ -24,7 +25,6 @@ _ROUGH_UNDER_MAT, _SMOOTHEST_TRASH = 0.7, 0.6
 """Of the level at which water is rough."""
 _SMOOTHEST_WATER = 0.3
 """Of the water's own grain, where that is as much as the trash's."""
-_WHITED_OUT = 245
 _LEAST_CONTRAST = 0.25
 """Scaled up any further, a camera's noise would be rough."""
 _MOST_NOISE = 0.7
@@ -53,12 +53,14 @@ class Unrecognised:
     """Without the grain that trash has, or that this water has."""
     half_found: Array
     """Called water, but just like what is called trash beside it."""
+    covered: Array
+    """Called water, but behind dirt or glare."""
     veiled: bool
     """The trash that was found is faint for the light on the scenery, so something lies over the water alone."""
 
     @cached_property
     def cells(self) -> Array:
-        return np.asarray(self.rough + self.odd_colour + self.smooth + self.half_found)
+        return np.asarray(self.rough + self.odd_colour + self.smooth + self.half_found + self.covered)
 
     @property
     def cause(self) -> str:
@@ -67,6 +69,7 @@ class Unrecognised:
             "has a colour that this water is not known to have": self.odd_colour,
             "is too smooth for what the model takes it to be": self.smooth,
             "is not found as trash, yet looks just like the trash that is": self.half_found,
+            "is behind dirt on the glass, or the sun's glare; clean or shade the lens": self.covered,
         }
         return max(causes, key=lambda cause: float(causes[cause].sum()))
 
@@ -92,13 +95,14 @@ class KnownWater:
         later_waters = _waters(later, catchment)
         waters = _waters(first, catchment) or later_waters[:1]  # The first frame may be all trash.
         self._catchment = catchment
+        self._waters = [*waters, *later_waters]
         self._taught = taught
         self._untried = taught and not later
         self._grain = grain = Grain.of(waters)
         self._usual = UsualRoughness(grain, waters, later_waters, placed, taught=taught)
         if catchment.all() and not placed:
             self._usual.allow(_SCENERY_IN_FRAME)
-        smooth = [(own.steps, cells & (own.fine <= grain.rough_fine)) for own, cells in (*waters, *later_waters)]
+        smooth = [(own.steps, cells & (own.fine <= grain.rough_fine)) for own, cells in self._waters]
         self._colours = known_colours(smooth, mirror=grain.mirror) if smooth else None
 
         trash = np.concatenate([own.fine[own.trash > 0.9] for own in first])
@@ -112,7 +116,9 @@ class KnownWater:
 
     def examine(self, frame: Appearance, seen: Visibility, mat: Mask, *, usual_light: bool) -> Unrecognised:
         """`mat` is where the last measured frame had trash. There, water needs most proof."""
-        water = frame.water * (self._catchment & ~self._usual.fixed)
+        open_water = self._catchment & (frame.water >= 0.5)
+        covered = under_dirt(frame, open_water, seen, self._waters) | under_glare(frame, open_water, mat)
+        water = frame.water * (self._catchment & ~self._usual.fixed & ~covered)
         mat_contrast = _mat_grain(frame, self._catchment) / self._mat_grain if self._mat_grain else 0
         veiled = 0 < mat_contrast < (_FAINT_UNTRIED if self._untried else _FAINT) * seen.contrast
         contrast = min(max(min(seen.bank_contrast, mat_contrast) if veiled else seen.bank_contrast, _LEAST_CONTRAST), 1)
@@ -120,13 +126,14 @@ class KnownWater:
             mat = mat | cv2.dilate((frame.trash > 0.9).view(np.uint8), _NEAR_MAT).view(bool)
         shine = self._grain.shine(frame, water >= 0.5) & ~mat
         rough = self._too_rough(frame, contrast, shine, mat)
-        odd = self._odd_colour(frame, seen, (water > 0) & ~shine, mat) & ~rough
+        odd = self._odd_colour(frame, seen, (water > 0) & ~shine) & ~rough
         around = cv2.medianBlur(frame.fine, 3) / contrast
         smooth = self._smooth_trash(frame, around, mat, usual_light=usual_light)
         if self._taught and not self.shows_misses:
             smooth += water * ((around < _SMOOTHEST_WATER * self._grain.fine) & ~odd)
         half_found = self.tones.half_found(frame) * ~(rough | odd) if self.tones else np.zeros_like(water)
-        return Unrecognised(water * rough, water * odd, smooth * self._catchment, half_found, veiled)
+        smooth *= self._catchment
+        return Unrecognised(water * rough, water * odd, smooth, half_found * ~covered, frame.water * covered, veiled)
 
     def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask) -> Mask:
         grain, water = self._grain, frame.water * self._catchment
@@ -141,11 +148,11 @@ class KnownWater:
             rough |= mat & ((fine > _ROUGH_UNDER_MAT * grain.rough_fine) | (coarse > grain.rough_coarse))
         return rough
 
-    def _odd_colour(self, frame: Appearance, seen: Visibility, judged: Mask, mat: Mask) -> Mask:
+    def _odd_colour(self, frame: Appearance, seen: Visibility, judged: Mask) -> Mask:
         """Neither as it is, nor as it would be in the usual light, is it the water's."""
-        odd = mat & (frame.darkest >= _WHITED_OUT)
-        if self._colours is not None and (unknown := judged & ~self._colours[frame.steps]).any():
-            odd |= unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
+        if self._colours is None or not (unknown := judged & ~self._colours[frame.steps]).any():
+            return np.zeros_like(judged)
+        odd = unknown & ~self._colours[colour_steps(seen.corrected(frame.colour))]
         return cv2.medianBlur(odd.view(np.uint8), 3).view(bool)
 
     def _smooth_trash(self, frame: Appearance, grain: Array, mat: Mask, *, usual_light: bool) -> Array:
