@@ -23,6 +23,8 @@ _LEAST_PROOF = 0.01
 """Coverage. Where a miss would not show, two looks that both find nothing prove nothing."""
 _MOST_STRANGE = 0.25
 """Of rough water in unusual light. Real evening light made up to a fifth of the foam strange."""
+_MOST_FOREIGN = 0.11
+"""The same for what is too rough or covered, unless the light has recoloured all. Pasted boats made 0.12 or more."""
 _RECOLOURED = 0.5
 """Of rough water. With so much of it in a new colour, it is the light that has changed."""
 
@@ -82,29 +84,29 @@ class Familiarity:
         if self.frames and self.frames[0].size_wh != frame.size_wh:
             frame = Appearance(cv2.resize(frame.cells, self.frames[0].size_wh, interpolation=cv2.INTER_NEAREST))
         known = self._known_for(frame, geometry, model, anchor)
-        catchment, water = known.catchment, known.water
         seen, unusual, problem = known.light(frame)
         if unusual or problem:
             self.odd_frames = 0
         if problem:
-            return Trust(catchment, 1.0, problem)
+            return Trust(known.catchment, 1.0, problem)
 
-        trust = Trust(np.zeros_like(catchment), 0.0)
-        if water:
-            mat = np.zeros_like(catchment) if self.mat is None else self.mat
-            doubts = water.examine(frame, seen, mat, usual_light=not unusual)
-            if not unusual:
-                trust = self._judge_in_usual_light(frame, coverage, model, known, doubts, mat)
-                is_recoloured = doubts.odd_colour.sum() > _RECOLOURED * frame.water[catchment].sum()
-                if water.shows_misses or not is_recoloured or not trust.problem:
-                    return trust
-                unusual = trust.problem
-            trust = _trust_in_unusual_light(doubts, coverage, catchment, unusual, shows_misses=water.shows_misses)
+        mat = np.zeros_like(known.catchment) if self.mat is None else self.mat
+        doubts = known.water.examine(frame, seen, mat, usual_light=not unusual) if known.water else None
+        if doubts is None:
+            trust = Trust(np.zeros_like(known.catchment), 0.0)
+        elif unusual:
+            trust = _trust_in_unusual_light(doubts, coverage, known, unusual, _MOST_FOREIGN)
+        else:
+            trust = self._judge_in_usual_light(frame, coverage, model, known, doubts, mat)
+            if not (trust.problem and _is_recoloured(frame, known, doubts)):
+                return trust
+            unusual = trust.problem
+            trust = _trust_in_unusual_light(doubts, coverage, known, unusual, _MOST_STRANGE)
         if trust.problem:
             return trust
         if unusual and second_look(seen) > _MAY_DIFFER + _MAY_DIFFER_OF_COVERAGE * coverage:
-            return Trust(catchment, 1.0, unusual)
-        self._learn(frame, model, keep=not water)
+            return Trust(known.catchment, 1.0, unusual)
+        self._learn(frame, model, keep=doubts is None)
         return trust
 
     def _judge_in_usual_light(
@@ -112,7 +114,7 @@ class Familiarity:
     ) -> Trust:
         catchment = known.catchment
         usual = not doubts.veiled
-        allowed = _allowed(coverage, wary=doubts.veiled or not (known.water and known.water.shows_misses))
+        allowed = _allowed(coverage, wary=doubts.veiled or not known.shows_misses)
         trust = _trust(doubts.cells, catchment)
         if trust.share <= allowed:
             keep = usual and self._is_due() and (not self.frames or known.is_as_clear_as_first(frame))
@@ -152,15 +154,23 @@ class Familiarity:
             self.frames = (*self.frames[:1], *self.frames[1:][2 - KEPT :], frame)
 
 
+def _is_recoloured(frame: Appearance, known: KnownView, doubts: Unrecognised) -> bool:
+    """Whether the light has changed, although the scenery did not show it."""
+    return not known.shows_misses and bool(doubts.odd_colour.sum() > _RECOLOURED * frame.water[known.catchment].sum())
+
+
 def _trust_in_unusual_light(
-    doubts: Unrecognised, coverage: float, catchment: Mask, unusual: str, *, shows_misses: bool
+    doubts: Unrecognised, coverage: float, known: KnownView, unusual: str, most_foreign: float
 ) -> Trust:
     """Before the second look. Rough water is known only by its tones and colours, which such light has changed."""
-    if shows_misses:
+    catchment = known.catchment
+    if known.shows_misses:
         trust = _trust(doubts.cells, catchment)
         return trust if trust.share <= _allowed(coverage, wary=True) else _blamed(trust, doubts)
     trust = _trust(doubts.cells - doubts.odd_colour, catchment)
-    return trust if coverage >= _LEAST_PROOF and trust.share <= _MOST_STRANGE else Trust(catchment, 1.0, unusual)
+    foreign = (doubts.rough + doubts.covered).sum() / area(catchment)
+    is_proven = coverage >= _LEAST_PROOF and trust.share <= _MOST_STRANGE and foreign <= most_foreign
+    return trust if is_proven else Trust(catchment, 1.0, unusual)
 
 
 def _allowed(coverage: float, *, wary: bool) -> float:

@@ -72,26 +72,26 @@ class KnownView:
             self.water = KnownWater(
                 first, history, history or here, [*alike, *history], self.catchment, taught=bool(training)
             )
+        self.shows_misses = self.water is None or self.water.shows_misses
 
     def is_as_clear_as_first(self, frame: Appearance) -> bool:
         seen = self._first.compare(frame) if self._first else Visibility()
         return min(seen.contrast, seen.clarity) >= _KEPT_CONTRAST
 
     def light(self, frame: Appearance) -> Light:
-        shows_misses = self.water is None or self.water.shows_misses
         seen = self._own.compare(frame) if self._own else Visibility()
         is_hard = bool(self.water and self.water.tones and self.water.tones.has_hard_shadows(frame))
-        if self._taught and (not self._own or not shows_misses or seen.problem(_USUAL)):
+        if self._taught and (not self._own or not self.shows_misses or seen.problem(_USUAL)):
             taught = self._taught.compare(frame)
             if self._own or not self._taught_here:  # These are told cell by cell, which takes the very same view.
                 taught = replace(taught, blurred=seen.blurred, cover=seen.cover)
             seen = seen if self._own else taught
             each = self._taught.against_each(taught)
-            is_hard = is_hard or (not shows_misses and all(one.contrast > _HARDEST for one in each))
+            is_hard = is_hard or (not self.shows_misses and all(one.contrast > _HARDEST for one in each))
             if not is_hard and not all(one.problem(_TAUGHT) for one in each):
                 return Light(seen)
         unusual = _DIRECT_SUN if is_hard else seen.problem(_USUAL)
-        return Light(seen, unusual, seen.problem(_POOR if shows_misses else _POOR_ON_ROUGH_WATER))
+        return Light(seen, unusual, seen.problem(_POOR if self.shows_misses else _POOR_ON_ROUGH_WATER))
 
 
 @lru_cache(maxsize=64)

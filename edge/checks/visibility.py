@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.arrays import Array, Mask, area
-from edge.checks.appearance import Appearance, quantile
+from edge.checks.appearance import AROUND, Appearance, quantile
 
 _TEXTURED = 1.5
 """Fine grain, in grey levels. Calm water has 0.3."""
@@ -23,6 +23,8 @@ _BLURRED = 0.55
 """A shadow takes fine and coarse grain alike. Blur leaves under this much of the fine, for the coarse that is left."""
 _COVERED = 0.4
 """Of its grain, for the light that it has: what a cell keeps behind dirt. In a shadow it keeps all."""
+_LEAST_SPLASHES = 3
+"""Weed that drifts off a bank leaves one smooth patch, and so does a parked van."""
 
 
 class Limits(NamedTuple):
@@ -51,7 +53,7 @@ class Visibility:
     broad_contrast: float = 1.0
     """Between cells. Streaks of rain put back fine grain that their veil takes, but not this."""
     cover: tuple[float, ...] | None = None
-    """The colour of something smooth that covers a part of the scenery."""
+    """The colour of smooth splashes that cover parts of the scenery."""
 
     @property
     def brightness(self) -> float:
@@ -122,7 +124,7 @@ class UsualScenery:
         seen = Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
         shade = np.minimum(_level(frame) / (self._level * seen.brightness), 1)
         covered = fixed & (np.maximum(fine, coarse) < _COVERED * min(contrast, 1) * shade)
-        if area(covered) < _LEAST_CELLS:
+        if area(covered) < _LEAST_CELLS or _patches(covered) < _LEAST_SPLASHES:
             return seen
         return replace(seen, cover=tuple(np.median(frame.colour[covered], 0).tolist()))
 
@@ -147,6 +149,10 @@ class UsualScenery:
         colour = cv2.mean(frame.colour, strongest.view(np.uint8))[:3]
         broad = cv2.mean(frame.broad, strongest.view(np.uint8))[0]
         return [quantile(fine[strongest], 0.5) + 1e-3, broad + 1e-3, *(level + 1 for level in colour)]
+
+
+def _patches(cells: Mask) -> int:
+    return int(cv2.connectedComponents(cv2.dilate(cells.view(np.uint8), AROUND))[0]) - 1
 
 
 def _level(frame: Appearance) -> Array:
