@@ -15,12 +15,13 @@ from torch.optim import swa_utils
 from edge.segment.classes import Role
 from edge.system.files import replacing
 from export.kinds.dense.crops import Cropper
-from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
+from export.kinds.dense.encoder import freeze_early_layers, load_encoder
 from export.kinds.dense.examples import Example
 from export.kinds.dense.loss import coarse_loss, loss
 from export.kinds.dense.muon import Muon, mixes_channels
 from export.kinds.dense.network import Decoder, DenseNet, Learner
 from export.kinds.dense.recipe import MOST_STEPS, Recipe
+from export.kinds.dense.twin import with_folded_norms
 from export.kinds.progress import progress
 
 log = logging.getLogger(__name__)

@@ -13,11 +13,12 @@ from export.kinds.dense import fit as fitting
 from export.kinds.dense import train as dense
 from export.kinds.dense.crops import Cropper
 from export.kinds.dense.depthwise import WideDepthwise
-from export.kinds.dense.encoder import freeze_early_layers, load_encoder, with_folded_norms
+from export.kinds.dense.encoder import freeze_early_layers, load_encoder
 from export.kinds.dense.examples import make_example
 from export.kinds.dense.mats import grow_mat
 from export.kinds.dense.muon import orthogonalised
 from export.kinds.dense.recipe import DEFAULT_ENCODER, Recipe
+from export.kinds.dense.twin import with_folded_norms
 from export.kinds.job import Job
 from export.labels.reader import read_labels
 from tests.support.labels import write_labelme
