@@ -12,7 +12,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
 )
 # Ultralytics would otherwise hold torch to one thread.
-os.environ.setdefault("OMP_NUM_THREADS", str(os.cpu_count()))
+os.environ.setdefault("OMP_NUM_THREADS", str(os.process_cpu_count()))
 
 # httpcore2 2.19 overflows on a timeout of over 24 days, such as one that is meant as "for ever".
 for _name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):

@@ -22,13 +22,13 @@ class WideDepthwise(torch.autograd.Function):
     """Call `apply` with the input, weight, bias, stride and padding."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, stride: Any, padding: Any) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any) -> Tensor:
         ctx.save_for_backward(x, weight)
         ctx.settings = (stride, padding)
         return functional.conv2d(x, weight, bias, stride, padding, groups=len(weight))
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor | None, None, None]:
         x, weight = ctx.saved_tensors
         stride, padding = ctx.settings
         channels, _, rows, columns = weight.shape
@@ -42,4 +42,4 @@ class WideDepthwise(torch.autograd.Function):
         of_x, _, _ = torch.ops.aten.convolution_backward(
             slope, x, weight, None, stride, padding, (1, 1), False, (0, 0), channels, wanted
         )
-        return of_x, torch.cat(strips, 3), slope.sum((0, 2, 3)), None, None
+        return of_x, torch.cat(strips, 3), slope.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None, None, None

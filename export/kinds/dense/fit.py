@@ -21,7 +21,7 @@ from export.kinds.dense.loss import coarse_loss, loss
 from export.kinds.dense.muon import Muon, mixes_channels
 from export.kinds.dense.network import Decoder, DenseNet, Learner
 from export.kinds.dense.recipe import MOST_STEPS, Recipe
-from export.kinds.dense.twin import with_folded_norms
+from export.kinds.dense.twin import faster_twin
 from export.kinds.progress import progress
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class _Trainer:
         self._network = DenseNet(encoder, decoder).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if recipe.is_deep:
             freeze_early_layers(encoder)
-        learning = with_folded_norms(encoder) if recipe.is_deep else encoder.train()
+        learning = faster_twin(encoder.train(not recipe.is_deep))
         self._learner = Learner(learning, decoder, recipe.dropout).to(self.device)
         self._optimisers = _optimisers(self._learner)
         decay = max(0, 1 - _AVERAGE_EVERY / (recipe.averaged * recipe.steps))

@@ -1,5 +1,6 @@
 """The dense recipe's parts. test_kinds.py takes it from labels to readings."""
 
+import copy
 import logging
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from export.kinds.dense.examples import make_example
 from export.kinds.dense.mats import grow_mat
 from export.kinds.dense.muon import orthogonalised
 from export.kinds.dense.recipe import DEFAULT_ENCODER, Recipe
-from export.kinds.dense.twin import with_folded_norms
+from export.kinds.dense.twin import faster_twin
 from export.kinds.job import Job
 from export.labels.reader import read_labels
 from tests.support.labels import write_labelme
@@ -59,11 +60,23 @@ def test_the_encoder_gives_the_pretrained_features_from_plain_pixels(name):
     images = torch.rand(1, 3, 128, 128, generator=torch.manual_seed(0))
     inner = np.s_[..., 10:-10, 10:-10]  # The padding differs: black, and not the mean colour.
     assert torch.allclose(encoder(images)[1][inner], original((images - mean) / spread)[1][inner], atol=1e-2)
-    for folded, plain in zip(with_folded_norms(encoder)(images), encoder(images), strict=True):
+    for folded, plain in zip(faster_twin(encoder)(images), encoder(images), strict=True):
         assert torch.allclose(folded, plain, atol=1e-2)
 
     freeze_early_layers(encoder)
     assert [level.requires_grad for level in encoder(images)] == [False, False, False, True, True]
+
+
+def test_the_faster_twin_learns_as_the_encoder_itself_does():
+    images = torch.rand(3, 3, 64, 64, generator=torch.manual_seed(0), dtype=torch.float64)
+    plain = load_encoder(DEFAULT_ENCODER, is_deep=False).double().train()
+    shared = copy.deepcopy(plain)
+    for encoder in (plain, faster_twin(shared)):
+        sum(level.sin().mean() for level in encoder(images)).backward()
+    for (name, own), other in zip(plain.named_parameters(), shared.parameters(), strict=True):
+        assert torch.allclose(own.grad, other.grad, atol=1e-7), name
+    for (name, own), other in zip(plain.named_buffers(), shared.buffers(), strict=True):
+        assert not own.is_floating_point() or torch.allclose(own, other), name
 
 
 def test_an_encoder_whose_stages_change_their_width_midway_can_be_shallow(monkeypatch):
