@@ -11,8 +11,8 @@ from edge.segment.kinds.dense import CELL
 from export.graphs.layers import Doubling, take_rgba
 from export.kinds.dense.encoder import stem_of
 
-_WIDTHS = (32, 64, 64, 64)
-"""The pyramid's channels, from 1/4 of the picture to 1/32."""
+_DEEP_WIDTHS, _SHALLOW_WIDTHS = (32, 64, 64, 64), (32, 32, 64)
+"""The pyramid's channels, from 1/4 of the picture to its coarsest level."""
 _COARSE_LEVEL = 2
 _FIRST_LOGIT = -2.0
 """Most pixels are not trash, so training starts from there."""
@@ -25,15 +25,18 @@ class Decoder(nn.Module):
         super().__init__()
         with torch.no_grad():
             fine, *channels = (level.shape[1] for level in encoder(torch.zeros(1, 3, 64, 64)))
-        self.widths = _WIDTHS[: len(channels)]
+        is_deep = len(channels) == len(_DEEP_WIDTHS)
+        self.widths = _DEEP_WIDTHS if is_deep else _SHALLOW_WIDTHS
+        width = self.widths[0]
         self.stride = 2 * 2 ** len(channels)
-        self.detail = _layer(fine, _WIDTHS[0], 2, stride=2)
+        self.detail = _layer(fine, width, 2, stride=2) if is_deep else None
+        """Reads the level at 1/2. A shallow encoder is trained freely, so it carries that detail down itself."""
         self.lateral = nn.ModuleList(_layer(a, b, 1) for a, b in zip(channels, self.widths, strict=True))
         self.lift = nn.ModuleList(_layer(coarser, finer, 3) for finer, coarser in pairwise(self.widths))
         self.double_up = nn.ModuleList(nn.Upsample(scale_factor=2.0) for _ in self.lift)
-        logits: Any = nn.Conv2d(_WIDTHS[0], classes * CELL**2, 1)
+        logits: Any = nn.Conv2d(width, classes * CELL**2, 1)
         nn.init.constant_(logits.bias, _FIRST_LOGIT)
-        self.head = nn.Sequential(_layer(_WIDTHS[0], _WIDTHS[0], 3), logits)
+        self.head = nn.Sequential(_layer(width, width, 3), logits)
 
     def favour_trash(self, bias: float) -> None:
         logits: Any = self.head[-1]
@@ -48,7 +51,7 @@ class Decoder(nn.Module):
         return merged
 
     def cells(self, levels: list[Tensor], pyramid: list[Tensor]) -> Any:
-        return self.head(pyramid[0] + self.detail(levels[0]))
+        return self.head(pyramid[0] if self.detail is None else pyramid[0] + self.detail(levels[0]))
 
     def forward(self, levels: list[Tensor]) -> Any:
         return self.cells(levels, self.pyramid(levels))
