@@ -9,11 +9,12 @@ from sqlalchemy import Connection, Engine, exc
 
 from edge.config.schema import Config
 from edge.errors import UserError
+from edge.store.claim import InUse
 from edge.store.clock import load_clock
 from edge.store.database import DATABASE, connect, revision
 from edge.store.identity import last_row, mark_high_water
 from edge.store.schema import REVISION
-from edge.store.store import InUse, Store
+from edge.store.store import Store
 
 _PATIENCE_SECONDS = 60
 

@@ -1,6 +1,5 @@
 """The owner of a `data_dir`."""
 
-import fcntl
 import logging
 import sqlite3
 import threading
@@ -16,6 +15,7 @@ from edge.config.schema import StorageConfig
 from edge.errors import UserError
 from edge.reading import Reading
 from edge.store import cameras, outbox, pictures, uploads
+from edge.store.claim import claim
 from edge.store.clock import load_clock, save_clock
 from edge.store.database import DATABASE, connect, is_damage, migrate, recall, remember
 from edge.store.held import Held, HeldReadings
@@ -35,10 +35,6 @@ class StoreError(Exception):
     """Nothing was stored. Trying again later may work."""
 
 
-class InUse(UserError):
-    """A daemon has this `data_dir`."""
-
-
 class Store:
     """Owns the database and the kept pictures. Any thread may call it, and no second daemon can open it."""
 
@@ -50,9 +46,7 @@ class Store:
         self._lock = threading.RLock()
         self._picture_problem: str | None = None
         try:
-            data_dir.mkdir(parents=True, exist_ok=True)
-            self._claim = (data_dir / "lock").open("a")
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._claim = claim(data_dir)
             spend_reserve_if_full(data_dir)
             finish_salvage(data_dir)
             self._engine = connect(data_dir / DATABASE)
@@ -62,9 +56,6 @@ class Store:
                 if not is_damage(error):
                     raise
                 self._recover()
-        except BlockingIOError:
-            self._claim.close()
-            raise InUse(f"another daemon is already using {data_dir}; stop it first") from None
         except (OSError, exc.DBAPIError, sqlite3.Error) as error:
             raise UserError(f"cannot store readings in data_dir {data_dir}: {_reason(error)}") from None
         with self.transaction() as db:

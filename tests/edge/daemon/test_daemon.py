@@ -71,11 +71,13 @@ def test_analyze_gives_the_daemons_reading(site):
     assert [reading | own for reading in analysed] == [reading | own for reading in site.readings()]
 
 
-def test_a_second_daemon_is_refused(site):
+def test_a_second_daemon_is_refused_at_once(site):
     site.upload_river(1)
     site.start()
     wait_for(site.readings)
-    assert "another daemon" in site.once(ok=False).stderr
+    stderr = site.once(ok=False).stderr
+    assert "another daemon" in stderr
+    assert " on cpu" not in stderr, "it must load no model first"
 
 
 @pytest.fixture
