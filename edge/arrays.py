@@ -78,8 +78,10 @@ def at_most(size_wh: SizeWH, longest: int) -> SizeWH:
 
 
 def cut_out(image: Rgb, rect: Rect, fill: int) -> Rgb:
-    """Copy a rectangle out of an image, with brightness `fill` where it overhangs."""
+    """A rectangle of an image, with brightness `fill` where it overhangs. It may be a view, so do not write to it."""
     inside = rect.within(Rect.whole(image))
+    if inside == rect:
+        return image[rect.slices]
     overhang = (inside.top - rect.top, rect.bottom - inside.bottom, inside.left - rect.left, rect.right - inside.right)
     return cv2.copyMakeBorder(image[inside.slices], *overhang, cv2.BORDER_CONSTANT, value=(fill,) * 3)
 
