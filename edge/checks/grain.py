@@ -105,7 +105,7 @@ class UsualRoughness:
     def allow(self, share: float) -> None:
         self._share = max(self._share, share)
 
-    def beyond(self, fine: Array, water: Array, steps: Array) -> Mask:
+    def beyond(self, fine: Array, water: Array, steps: Array, fixed: Mask) -> Mask:
         """The roughest cells of a frame, as far as they are more than usual. `steps` are the cells' colours."""
         rough = fine > self._level
         rough_water, all_water = float(water[rough].sum()), float(water.sum())
@@ -115,7 +115,7 @@ class UsualRoughness:
         excess = round(rough_water - usual)
         if excess <= 0:
             return np.zeros_like(rough)
-        candidates = fine[rough & ~self.fixed & (water >= 0.5)]
+        candidates = fine[rough & ~fixed & (water >= 0.5)]
         return rough if excess >= len(candidates) else fine > quantile(candidates, 1 - excess / len(candidates))
 
 

@@ -23,6 +23,8 @@ _MAT_GRAIN = 5.0
 """Taken for a mat's, until one has been seen."""
 _ROUGH_UNDER_MAT, _SMOOTHEST_TRASH = 0.7, 0.6
 """Of the level at which water is rough."""
+_STILL_MAT = 0.3
+"""Of a mat's grain. With less, the boom of an emptied barrier would be taken for what is left of its mat."""
 _SMOOTHEST_WATER = 0.3
 """Of the water's own grain, where that is as much as the trash's."""
 _LEAST_CONTRAST = 0.25
@@ -118,14 +120,15 @@ class KnownWater:
         """`mat` is where the last measured frame had trash. There, water needs most proof."""
         open_water = self._catchment & (frame.water >= 0.5)
         covered = under_dirt(frame, open_water, seen, self._waters) | under_glare(frame, open_water, mat)
-        water = frame.water * (self._catchment & ~self._usual.fixed & ~covered)
         mat_contrast = _mat_grain(frame, self._catchment) / self._mat_grain if self._mat_grain else 0
         veiled = 0 < mat_contrast < (_FAINT_UNTRIED if self._untried else _FAINT) * seen.contrast
         contrast = min(max(min(seen.bank_contrast, mat_contrast) if veiled else seen.bank_contrast, _LEAST_CONTRAST), 1)
+        fixed = self._fixed(frame, contrast, mat)
+        water = frame.water * (self._catchment & ~fixed & ~covered)
         if veiled:  # The rest of the mat is fainter still, and would pass for a cloud's reflection.
             mat = mat | cv2.dilate((frame.trash > 0.9).view(np.uint8), _NEAR_MAT).view(bool)
         shine = self._grain.shine(frame, water >= 0.5) & ~mat
-        rough = self._too_rough(frame, contrast, shine, mat)
+        rough = self._too_rough(frame, contrast, shine, mat, fixed)
         odd = self._odd_colour(frame, seen, (water > 0) & ~shine) & ~rough
         around = cv2.medianBlur(frame.fine, 3) / contrast
         smooth = self._smooth_trash(frame, around, mat, usual_light=usual_light)
@@ -135,14 +138,19 @@ class KnownWater:
         smooth *= self._catchment
         return Unrecognised(water * rough, water * odd, smooth, half_found * ~covered, frame.water * covered, veiled)
 
-    def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask) -> Mask:
+    def _fixed(self, frame: Appearance, contrast: float, mat: Mask) -> Mask:
+        """The cells on or beside a boom or a bank, which are always rough. A thin mat lies there too."""
+        still_mat = mat & (in_patches(frame.fine) > _STILL_MAT * contrast * (self._mat_grain or _MAT_GRAIN))
+        return self._usual.fixed & ~still_mat
+
+    def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask, fixed: Mask) -> Mask:
         grain, water = self._grain, frame.water * self._catchment
         if self._untried and grain.mirror:
             own = frame.fine[(water >= 0.5) & ~shine]
             if len(own) and quantile(own, CALMEST) > MIRROR:  # The model has seen only calm water, and this is other.
                 return frame.fine > MIRROR
         fine = _in_usual_light(frame, water >= 0.5, contrast)
-        rough = self._usual.beyond(fine * ~shine, water, frame.steps)
+        rough = self._usual.beyond(fine * ~shine, water, frame.steps, fixed)
         if grain.mirror and mat.any():  # A blurred mat has only its coarse grain left.
             coarse = in_patches(frame.coarse) / contrast
             rough |= mat & ((fine > _ROUGH_UNDER_MAT * grain.rough_fine) | (coarse > grain.rough_coarse))

@@ -110,6 +110,27 @@ def problems(images):
     return [familiarity.judge(described(image), 0, SITE, model, None, agrees).problem for image in images]
 
 
+def test_a_thin_mat_along_the_boom_cannot_vanish_while_it_still_shows():
+    def frame(seed, *, has_mat, is_found):
+        """A boom of floats, 8 pixels wide in a picture of 64, with 4 pixels of mat on each side."""
+        image = np.full((64, 256, 3), 90, np.uint8)
+        rows = np.s_[24:40] if has_mat else np.s_[28:36]
+        image[rows] = np.random.default_rng(seed).integers(50, 130, image[rows, :, :1].shape)
+        boom, trash = np.zeros((2, 64, 256), bool)
+        boom[28:36] = True
+        trash[24:28] = trash[36:40] = is_found
+        return Appearance.of(Thumbnail(image), trash, boom)
+
+    def problem_after_a_mat(last):
+        camera, model = Familiarity(), Teaching("any")
+        for own in (frame(0, has_mat=False, is_found=False), frame(1, has_mat=True, is_found=True)):
+            assert camera.judge(own, float(own.trash.mean()), Geometry(), model, None, agrees).problem is None
+        return camera.judge(last, 0, Geometry(), model, None, agrees).problem
+
+    assert problem_after_a_mat(frame(2, has_mat=False, is_found=False)) is None
+    assert "a mat that it misses" in problem_after_a_mat(frame(2, has_mat=True, is_found=False))
+
+
 def test_fog_that_thickens_over_days_never_becomes_usual():
     empty = cv2.resize(draw_river(0, 1), (256, 145), interpolation=cv2.INTER_AREA)
     fog = np.full_like(empty, 90)
