@@ -23,8 +23,8 @@ _LEAST_PROOF = 0.01
 """Coverage. Where a miss would not show, two looks that both find nothing prove nothing."""
 _MOST_STRANGE = 0.25
 """Of rough water in unusual light. Real evening light made up to a fifth of the foam strange."""
-_MOST_FOREIGN = 0.11
-"""The same for what is too rough or covered, unless the light has recoloured all. Pasted boats made 0.12 or more."""
+_MOST_FOREIGN = 0.1
+"""The same for what is too rough or covered, unless the light has recoloured all. Pasted boats made 0.11 or more."""
 _RECOLOURED = 0.5
 """Of rough water. With so much of it in a new colour, it is the light that has changed."""
 
