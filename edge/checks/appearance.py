@@ -128,6 +128,11 @@ class Appearance:
         return cv2.blur(self.trash, (3, 3)) < 0.1
 
     @cached_property
+    def far_from_masks(self) -> Mask:
+        """Where no trash or boom was found nearby, so that no detail was left out of the grain."""
+        return cv2.erode(self.cells[..., 7].copy(), AROUND) == 255
+
+    @cached_property
     def _pattern(self) -> Array:
         """Where the detail is, in any light, as a vector of length 1."""
         detail = np.log(self.coarse_around + 0.3)

@@ -118,9 +118,10 @@ class UsualScenery:
         contrast = grain / usual_grain
         fine, coarse = frame.fine_around / self._fine, frame.coarse_around / self._coarse
         sharp = max(contrast, quantile(coarse[fixed], 0.65))
-        blurred = fixed & (fine < _BLURRED * np.minimum(coarse, sharp))
+        unmasked = fixed & frame.far_from_masks
+        blurred = unmasked & (fine < _BLURRED * np.minimum(coarse, sharp))
         bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
-        blur = area(blurred) / area(fixed)
+        blur = area(blurred) / max(area(unmasked), _LEAST_CELLS)
         seen = Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
         shade = np.minimum(_level(frame) / (self._level * seen.brightness), 1)
         covered = fixed & (np.maximum(fine, coarse) < _COVERED * min(contrast, 1) * shade)

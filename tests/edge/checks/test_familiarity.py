@@ -20,7 +20,7 @@ from edge.measure.geometry import Geometry
 from edge.measure.layout import lay_out
 from edge.measure.overlay import OverlayMasks
 from edge.pipeline import measure_frame
-from edge.simulate.river import SIZE_WH, WATER, draw_river
+from edge.simulate.river import SIZE_WH, TRASH, WATER, draw_river
 from export.labels.reader import read_labels
 from tests.support.faults import veiled
 from tests.support.labels import SITE
@@ -191,6 +191,14 @@ def test_statistics_in_the_file_protect_a_cameras_first_frame(river_model):
 
 def test_with_no_statistics_and_no_history_the_first_frame_is_measured():
     assert show(river_camera(frames=0), with_unknown_mat(draw_river(0.2, 1), 0.3)).status == "ok"
+
+
+def test_litter_that_is_found_on_the_bank_is_not_blur():
+    image = draw_river(0.5, 0)
+    trash = np.abs(image.astype(int) - TRASH).max(2) < 45
+    model = Teaching("of the river alone", (described(image, trash & CATCHMENT),))
+    trust = Familiarity().judge(described(image, trash), 0.3, Geometry(), model, None, agrees)
+    assert "blurred" not in (trust.problem or "")
 
 
 def test_light_that_the_model_was_taught_needs_no_second_look():
