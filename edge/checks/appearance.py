@@ -130,7 +130,7 @@ class Appearance:
     @cached_property
     def far_from_masks(self) -> Mask:
         """Where no trash or boom was found nearby, so that no detail was left out of the grain."""
-        return cv2.erode(self.cells[..., 7].copy(), AROUND) == 255
+        return np.asarray(cv2.erode(self.water, AROUND) == 1)
 
     @cached_property
     def _pattern(self) -> Array:
