@@ -1,17 +1,21 @@
 """Training crops, drawn where there is most to learn, with more trash on them and under other light."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array, Rgb, size_of
+from edge.system.parallel import map_in_order
 from export.kinds.dense import mats
 from export.kinds.dense.examples import KNOWN, Example
 from export.kinds.dense.light import relight
 from export.kinds.dense.painting import blend, noise
 from export.kinds.dense.recipe import Recipe
+
+type Batch = tuple[Array, Array, Array]
+"""Images (N, H, W, 3) and targets (N, H, W, 4), both uint8, and which of them know water (N)."""
 
 # The share of crops that are each of these.
 _ON_TRASH = 0.5
@@ -35,8 +39,11 @@ class Cropper:
         self._mats = [mats.grow_mat(self._with_trash, rng) for _ in range(_MATS)]
         self._all_trash = np.tile(np.array([255, 0, 0, 255], np.uint8), (recipe.crop, recipe.crop, 1))
 
-    def batch(self, step: int) -> tuple[Array, Array, Array]:
-        """Images (N, H, W, 3) and targets (N, H, W, 4), both uint8, and which of them know water (N)."""
+    def batches(self, steps: range) -> Iterator[Batch]:
+        """They are made on another thread, a little ahead of their use."""
+        return map_in_order(lambda step, _: self.batch(step), steps, 1)
+
+    def batch(self, step: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, step])
         images, targets, knows_water = zip(*(self._draw(rng) for _ in range(self._recipe.batch)), strict=True)
         return np.stack(images), np.stack(targets), np.array(knows_water)

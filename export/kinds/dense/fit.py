@@ -14,7 +14,7 @@ from torch.optim import swa_utils
 
 from edge.segment.classes import Role
 from edge.system.files import replacing
-from export.kinds.dense.crops import Cropper
+from export.kinds.dense.crops import Batch, Cropper
 from export.kinds.dense.encoder import freeze_early_layers, load_encoder
 from export.kinds.dense.examples import Example
 from export.kinds.dense.loss import coarse_loss, loss
@@ -61,9 +61,8 @@ def fit(
 
         def train_until(end: int, frames: Sequence[Example]) -> None:
             nonlocal saved_at
-            cropper = Cropper(recipe, frames)
-            while trainer.step < end:
-                trainer.take_step(cropper)
+            for batch in Cropper(recipe, frames).batches(range(trainer.step, end)):
+                trainer.take_step(batch)
                 if time.monotonic() - saved_at >= _SAVE_EVERY_S or trainer.step == last:
                     trainer.save(checkpoint)
                     saved_at = time.monotonic()
@@ -103,14 +102,14 @@ class _Trainer:
             self._network, multi_avg_fn=swa_utils.get_ema_multi_avg_fn(decay), use_buffers=True
         )
 
-    def take_step(self, cropper: Cropper) -> None:
+    def take_step(self, batch: Batch) -> None:
         recipe = self._recipe
         done = self.step / recipe.steps
         pace = min(0.04 + done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
         for optimiser in self._optimisers.values():
             for group, rate in zip(optimiser.param_groups, (recipe.encoder_rate, recipe.decoder_rate), strict=True):
                 group["lr"] = rate * pace
-        images, targets, knows_water = (torch.from_numpy(part).to(self.device) for part in cropper.batch(self.step))
+        images, targets, knows_water = (torch.from_numpy(part).to(self.device) for part in batch)
         torch.manual_seed(recipe.seed * MOST_STEPS + self.step)  # So that dropout goes on as it would have.
         self._learner.zero_grad()
         self._loss(images, targets, knows_water).backward()
