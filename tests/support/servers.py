@@ -23,6 +23,7 @@ from paho.mqtt import client as paho
 LOOPBACK = "127.0.0.1"
 USER, PASSWORD = "viewer", "s3cr#t/p@ss"
 ENCODED_PASSWORD = "s3cr%23t%2Fp%40ss"
+_GIVEN_PORTS = set()
 
 
 def wait_for(condition, seconds=30):
@@ -34,8 +35,13 @@ def wait_for(condition, seconds=30):
 
 
 def free_port():
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return probe.getsockname()[1]
+    """Never the same twice: the system may offer a port again before its server has started."""
+    while True:
+        with socket.create_server((LOOPBACK, 0)) as probe:
+            port = probe.getsockname()[1]
+        if port not in _GIVEN_PORTS:
+            _GIVEN_PORTS.add(port)
+            return port
 
 
 def listening(port):
