@@ -140,7 +140,8 @@ class KnownWater:
 
     def _fixed(self, frame: Appearance, contrast: float, mat: Mask) -> Mask:
         """The cells on or beside a boom or a bank, which are always rough. A thin mat lies there too."""
-        still_mat = mat & (in_patches(frame.fine) > _STILL_MAT * contrast * (self._mat_grain or _MAT_GRAIN))
+        least_grain = max(_STILL_MAT * self._mat_grain, self._grain.rough_fine)
+        still_mat = mat & (in_patches(frame.fine) > least_grain * contrast)
         return self._usual.fixed & ~still_mat
 
     def _too_rough(self, frame: Appearance, contrast: float, shine: Mask, mat: Mask, fixed: Mask) -> Mask:
