@@ -109,6 +109,11 @@ class Appearance:
         return cv2.blur(self.coarse, (3, 3))
 
     @cached_property
+    def grey_around(self) -> Array:
+        """With a little added, since a camera's noise stays in the dark."""
+        return cv2.blur(self.grey, (3, 3)) + 8
+
+    @cached_property
     def broad(self) -> Array:
         """The grey levels by which each cell stands out from those around it."""
         return cv2.absdiff(self.grey, cv2.blur(self.grey, (5, 5)))

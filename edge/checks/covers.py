@@ -1,4 +1,4 @@
-"""Smooth things in front of the water, which a model takes for water: dirt on the glass, a leaf, or the sun's glare."""
+"""Smooth things in front of the water, which a model takes for water: dirt on the glass, or the sun's glare."""
 
 from collections.abc import Sequence
 

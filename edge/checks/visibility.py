@@ -99,7 +99,7 @@ class UsualScenery:
         fine = np.array([frame.fine_around for frame in frames])
         self._fine = _middle(fine) + 1e-3
         self._coarse = _middle(np.array([frame.coarse_around for frame in frames])) + 1e-3
-        self._level = _middle(np.array([_level(frame) for frame in frames]))
+        self._grey = _middle(np.array([frame.grey_around for frame in frames]))
         self._scenery = scenery
         self._fixed = scenery & np.all([frame.far_from_trash for frame in frames], 0) & (fine.min(0) > _TEXTURED)
         around = np.ones((2 * _BANK_CELLS + 1,) * 2, np.uint8)
@@ -123,11 +123,9 @@ class UsualScenery:
         bank_contrast = min(contrast, quantile(fine[bank], 0.35)) if area(bank) >= _LEAST_CELLS else contrast
         blur = area(blurred) / max(area(unmasked), _LEAST_CELLS)
         seen = Visibility(contrast, bank_contrast, blur, tuple(light), tuple(usual_light), broad / usual_broad)
-        shade = np.minimum(_level(frame) / (self._level * seen.brightness), 1)
+        shade = np.minimum(frame.grey_around / (self._grey * seen.brightness), 1)
         covered = fixed & (np.maximum(fine, coarse) < _COVERED * min(contrast, 1) * shade)
-        if area(covered) < _LEAST_CELLS or _patches(covered) < _LEAST_SPLASHES:
-            return seen
-        return replace(seen, cover=tuple(np.median(frame.colour[covered], 0).tolist()))
+        return replace(seen, cover=_splash_colour(frame, covered))
 
     def against_each(self, seen: Visibility) -> list[Visibility]:
         """What `compare` found, against each of the earlier frames in place of their usual."""
@@ -152,13 +150,12 @@ class UsualScenery:
         return [quantile(fine[strongest], 0.5) + 1e-3, broad + 1e-3, *(level + 1 for level in colour)]
 
 
-def _patches(cells: Mask) -> int:
-    return int(cv2.connectedComponents(cv2.dilate(cells.view(np.uint8), AROUND))[0]) - 1
-
-
-def _level(frame: Appearance) -> Array:
-    """The grey level around each cell, with a little added, since a camera's noise stays in the dark."""
-    return cv2.blur(frame.grey, (3, 3)) + 8
+def _splash_colour(frame: Appearance, covered: Mask) -> tuple[float, ...] | None:
+    """None unless enough cells are covered, in several places."""
+    if area(covered) < _LEAST_CELLS:
+        return None
+    splashes = cv2.connectedComponents(cv2.dilate(covered.view(np.uint8), AROUND))[0] - 1
+    return tuple(np.median(frame.colour[covered], 0).tolist()) if splashes >= _LEAST_SPLASHES else None
 
 
 def _middle(maps: Array) -> Array:
